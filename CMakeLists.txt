@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.24)
+project(oomfuzz VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "oomfuzz needs Linux: it relies on fork, LD_PRELOAD and /proc.")
+endif()
+
+option(OOMFUZZ_CUDA "Build the cuda and vgpu devices if PyTorch is a CUDA build" ON)
+option(OOMFUZZ_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS)
+  add_compile_options(-O1)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With a base directory, another checkout of the same source hits the cache too.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
+find_package(Threads REQUIRED)
+include(cmake/PyTorch.cmake)
+include(cmake/Libraries.cmake)
+
+# The command finds the rest relative to itself: see harness/sweep/installation.h.
+set(OOMFUZZ_LIB_DIR ${PROJECT_BINARY_DIR}/lib/oomfuzz)
+set(OOMFUZZ_SHARE_DIR ${PROJECT_BINARY_DIR}/share/oomfuzz)
+file(MAKE_DIRECTORY ${OOMFUZZ_SHARE_DIR})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scenarios ${OOMFUZZ_SHARE_DIR}/scenarios SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/oracles/tools ${OOMFUZZ_SHARE_DIR}/tools SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${OOMFUZZ_SHARE_DIR}/python SYMBOLIC)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+add_subdirectory(harness)
+add_subdirectory(injectors)
+add_subdirectory(oracles)
+add_subdirectory(reports)
+if(OOMFUZZ_HAS_CUDA)
+  add_subdirectory(vgpu)
+endif()
+if(OOMFUZZ_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,30 @@
+# Each target does all the set-up that it needs; see scripts/setup.
+JOBS ?= $(shell nproc)
+CTEST = ctest --test-dir build --output-on-failure --no-tests=error --parallel $(JOBS)
+BUILD = cmake --build build --parallel $(JOBS)
+
+.PHONY: build demo test test-all lint bench setup command
+
+build: setup
+	@$(BUILD)
+
+demo: command
+	build/bin/oomfuzz --scenario backward_hook
+
+test: build
+	$(CTEST) --label-exclude slow
+
+test-all: build
+	$(CTEST)
+
+lint: setup
+	@scripts/lint $(JOBS)
+
+bench: command
+	.venv/bin/python bench/fork_cost.py build/bin/oomfuzz
+
+command: setup
+	@$(BUILD) --target oomfuzz
+
+setup:
+	@scripts/setup

@@ -1,0 +1,3 @@
+add_library(oomfuzz_agent STATIC agent.cpp channel.cpp)
+target_link_libraries(oomfuzz_agent PUBLIC oomfuzz_messages oomfuzz_process oomfuzz_truth
+                      oomfuzz_injectors)

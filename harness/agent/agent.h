@@ -1,0 +1,63 @@
+// Joins the truth and an injector inside the program's process, and carries out one job there.
+// It knows nothing of Python.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <unordered_map>
+
+#include "harness/agent/channel.h"
+#include "harness/truth/tracker.h"
+#include "injectors/observer.h"
+#include "injectors/trigger.h"
+
+namespace oomfuzz::agent {
+
+// Whatever runs the program. Called on any thread, with none of the agent's locks held.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  // The trial's fault is about to be thrown on this thread; the allocator's lock is free.
+  virtual void on_fault(std::string_view message) = 0;
+  // The job has seen enough, or cannot go on.
+  virtual void stop(const records::Ended& ended) = 0;
+};
+
+// At most one at a time.
+class Agent final : injectors::Observer, truth::Listener {
+ public:
+  Agent(records::Job job, model::Device device, truth::Language& language, Channel& channel,
+        Host& host);
+
+  truth::Tracker& tracker() { return tracker_; }
+
+ private:
+  injectors::Decision on_request(const injectors::Request& request) override;
+  void on_granted(const void* address) override;
+  void on_failed(std::string_view message) override;
+  void on_uninjectable(std::string_view reason) override;
+  void on_freed(const void* address) noexcept override;
+
+  void on_leaf(const truth::Module& leaf) override;
+  void on_step(int steps_completed) override;
+  void on_pass(int passes_since_step) override;
+
+  void fire();
+
+  records::Job job_;
+  Channel& channel_;
+  Host& host_;
+  std::atomic<bool> recording_;  // the census, within its steps
+  std::atomic<bool> fired_ = false;
+  std::atomic<int> fault_step_ = 0;
+  std::mutex mutex_;
+  injectors::Trigger trigger_;
+  std::unordered_map<const void*, std::int64_t> live_;  // the `nth` of each recorded block
+  truth::Tracker tracker_;
+  std::shared_ptr<void> injector_;
+};
+
+}  // namespace oomfuzz::agent

@@ -1,0 +1,27 @@
+// A job's end of its record pipe. Thread-safe and unbuffered, so a crash loses nothing.
+#pragma once
+
+#include <unistd.h>
+
+#include <mutex>
+#include <utility>
+
+#include "harness/process/descriptor.h"
+#include "harness/records/messages.h"
+
+namespace oomfuzz::agent {
+
+class Channel {
+ public:
+  explicit Channel(process::Descriptor pipe) : pipe_(std::move(pipe)) {}
+
+  // Does nothing in a process that the program forked. Ends the process if nobody is listening.
+  void send(const records::Record& record);
+
+ private:
+  process::Descriptor pipe_;
+  pid_t owner_ = getpid();
+  std::mutex mutex_;
+};
+
+}  // namespace oomfuzz::agent

@@ -1,0 +1,13 @@
+add_library(oomfuzz_cli STATIC command_line.cpp commands.cpp requests.cpp values.cpp)
+target_link_libraries(oomfuzz_cli PUBLIC oomfuzz_sweep oomfuzz_reports
+                      PRIVATE oomfuzz_files oomfuzz_oracles CLI11::CLI11 fmt::fmt)
+set_source_files_properties(command_line.cpp PROPERTIES
+                            COMPILE_DEFINITIONS OOMFUZZ_VERSION="${PROJECT_VERSION}")
+
+add_executable(oomfuzz main.cpp)
+target_link_libraries(oomfuzz PRIVATE oomfuzz_cli)
+set_target_properties(oomfuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(oomfuzz oomfuzz-worker)
+if(OOMFUZZ_HAS_CUDA)
+  add_dependencies(oomfuzz oomfuzz_shim oomfuzz_vgpu)
+endif()

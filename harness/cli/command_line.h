@@ -1,0 +1,28 @@
+// The command line as it was typed: values are checked, but no file has been looked at.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/sweep/request.h"
+
+namespace oomfuzz::cli {
+
+enum class Command { sweep, exec, list, print };
+
+struct CommandLine {
+  Command command = Command::sweep;
+  std::string text;        // to print: the help or the version
+  sweep::Request request;  // without its tools; with a scenario, `words` has only the arguments
+  std::vector<std::string> tools;
+  std::optional<std::filesystem::path> baseline;
+  std::optional<std::filesystem::path> write_baseline;
+  std::optional<std::filesystem::path> json;
+};
+
+// `words` are those after the command's name. Throws InputError.
+CommandLine parse_command_line(std::vector<std::string> words);
+
+}  // namespace oomfuzz::cli

@@ -1,0 +1,10 @@
+// Carries out a command line and returns the exit status. Throws InputError and HarnessError.
+#pragma once
+
+#include "harness/cli/command_line.h"
+
+namespace oomfuzz::cli {
+
+int run_command(const CommandLine& line);
+
+}  // namespace oomfuzz::cli

@@ -1,0 +1,123 @@
+#include "harness/cli/requests.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "harness/cli/values.h"
+#include "harness/model/errors.h"
+#include "harness/records/option_files.h"
+
+namespace fs = std::filesystem;
+
+namespace oomfuzz::cli {
+namespace {
+
+using model::InputError;
+using sweep::Installation;
+using Words = std::vector<std::string>;
+
+void require_file(const char* what, const fs::path& path) {
+  const bool readable = access(path.c_str(), R_OK) == 0;
+  if (readable && !fs::is_directory(path)) return;
+  throw InputError(fmt::format("cannot open the {} {}: {}", what, path.string(),
+                               readable ? "it is a folder" : std::strerror(errno)));
+}
+
+std::vector<sweep::ToolFile> tools_for(const Words& names, const Installation& installation) {
+  std::vector<sweep::ToolFile> tools;
+  const auto add = [&](const fs::path& file, bool built_in) {
+    const auto same_name = std::find_if(tools.begin(), tools.end(), [&](const auto& tool) {
+      return tool.name == file.stem().string();
+    });
+    if (same_name == tools.end()) {
+      tools.push_back({file.stem(), file, built_in});
+    } else if (same_name->file != file) {
+      throw InputError(fmt::format("the tools {} and {} have the same name; rename one",
+                                   same_name->file.string(), file.string()));
+    }
+  };
+  const Words built_in = installation.tool_names();
+  for (const std::string& name : names) {
+    if (name.ends_with(".py")) {
+      require_file("tool", name);
+      add(fs::canonical(name), false);
+      continue;
+    }
+    Words choices = built_in;
+    choices.insert(choices.end(), {"all", "none", "FILE.py"});
+    parse_choice("--tool", name, choices);
+    for (const std::string& each : built_in) {
+      if (name == each || name == "all") add(installation.tools() / (each + ".py"), true);
+    }
+  }
+  return tools;
+}
+
+// The user's own request, before a scenario has its say.
+sweep::Request common_request(const CommandLine& line) {
+  sweep::Request request = line.request;
+  const sweep::Selection& selection = request.selection;
+  request.narrowed = selection != sweep::Selection{.all = selection.all, .seed = selection.seed} ||
+                     request.fault == model::Fault::none ||
+                     (request.steps && *request.steps < sweep::default_steps);
+  // Asking for a step is asking to get that far.
+  for (const sweep::Range& range : selection.steps) {
+    if (line.request.steps_chosen || range.last < request.steps) continue;
+    request.steps = std::min<std::int64_t>(range.last, 1'000'000'000) + 1;
+    request.steps_chosen = true;
+  }
+  if (auto& directory = request.program.directory) {
+    if (!fs::is_directory(*directory)) {
+      throw InputError("--directory " + directory->string() + ": there is no such folder");
+    }
+    directory = fs::canonical(*directory);
+  }
+  return request;
+}
+
+sweep::Request scenario_request(const CommandLine& line, const std::string& name,
+                                const Installation& installation) {
+  const model::Scenario scenario =
+      records::read_scenario(installation.scenarios() / (name + ".json"));
+  sweep::Request request = common_request(line);
+  request.program.scenario = name;
+  request.program.words.insert(request.program.words.begin(),
+                               installation.scenarios() / (name + ".py"));
+  request.tools = tools_for(line.tools.empty() ? scenario.tools : line.tools, installation);
+  if (!request.device.gpus) request.device.gpus = scenario.gpus;
+  sweep::Selection& selection = request.selection;
+  if (selection.phases.empty() && selection.nth.empty() && selection.sites.empty()) {
+    selection.phases = scenario.phases;
+  }
+  return request;
+}
+
+}  // namespace
+
+std::vector<sweep::Request> requests_for(const CommandLine& line,
+                                         const Installation& installation) {
+  const sweep::Program& program = line.request.program;
+  if (!program.scenario) {
+    sweep::Request request = common_request(line);
+    if (program.words[0] != "-m")
+      require_file("script", program.directory.value_or("") / program.words[0]);
+    request.tools = tools_for(line.tools, installation);
+    return {request};
+  }
+  Words choices = installation.scenario_names();
+  std::vector<sweep::Request> requests;
+  for (const std::string& name : choices) {
+    if (program.scenario == name || program.scenario == "all") {
+      requests.push_back(scenario_request(line, name, installation));
+    }
+  }
+  choices.emplace_back("all");
+  parse_choice("--scenario", *program.scenario, choices);
+  return requests;
+}
+
+}  // namespace oomfuzz::cli

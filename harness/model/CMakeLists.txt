@@ -1,0 +1,1 @@
+add_library(oomfuzz_model STATIC truth.cpp wording.cpp)

@@ -1,0 +1,59 @@
+// What the oracles conclude, and what a baseline remembers of it.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/point.h"
+
+namespace oomfuzz::model {
+
+enum class Device { cuda, vgpu, cpu };
+constexpr auto names(Device) { return std::array{"cuda", "vgpu", "cpu"}; }
+
+enum class Kind { misattribution, silent_tool, tool_error, hang, crash };
+constexpr auto names(Kind) {
+  return std::array{"misattribution", "silent_tool", "tool_error", "hang", "crash"};
+}
+
+enum class Severity { error, note };
+constexpr auto names(Severity) { return std::array{"error", "note"}; }
+
+// Trials with the same key make one finding. Baselines hold these keys.
+struct FindingKey {
+  Kind kind = Kind::misattribution;
+  std::optional<std::string> tool;
+  std::string cause;
+  std::optional<Phase> phase;  // empty where the cause is the same in any phase
+
+  auto operator<=>(const FindingKey&) const = default;
+};
+
+struct Finding {
+  FindingKey key;
+  Severity severity = Severity::error;
+  bool known = false;
+  std::string message;
+  std::string replay;
+  std::vector<std::size_t> trials;  // places in `Run::trials`; the first is the one replayed
+
+  bool operator==(const Finding&) const = default;
+};
+
+struct KnownFinding {
+  std::optional<std::string> scenario;
+  Device device = Device::cpu;
+  FindingKey key;
+  Severity severity = Severity::error;
+  std::vector<Target> points;  // where it showed
+
+  auto operator<=>(const KnownFinding&) const = default;
+};
+
+using Baseline = std::vector<KnownFinding>;
+
+}  // namespace oomfuzz::model

@@ -1,0 +1,35 @@
+// One allocation of the census.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "harness/model/truth.h"
+
+namespace oomfuzz::model {
+
+// How a point is found again in another run. `nth` would not do: a tool may allocate, and two
+// autograd threads take turns differently each time.
+struct Target {
+  std::string site;
+  std::int64_t occurrence = 0;  // among the allocations of that site, from 1
+
+  auto operator<=>(const Target&) const = default;
+};
+
+struct Point {
+  std::int64_t nth = 0;    // from 1
+  std::int64_t bytes = 0;  // as requested, before rounding
+  Target target;
+  Truth truth;
+  std::optional<std::string> leaf_before;  // the leaf module that ran just before
+  std::optional<std::string> leaf_after;
+  // The `nth` of the last allocation before this one was freed; empty if it outlived the census.
+  std::optional<std::int64_t> freed_after;
+
+  bool operator==(const Point&) const = default;
+};
+
+}  // namespace oomfuzz::model

@@ -1,0 +1,47 @@
+// Everything about the sweep of one program. A report is a list of these.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/finding.h"
+#include "harness/model/trial.h"
+
+namespace oomfuzz::model {
+
+struct Tool {
+  std::string name;
+  std::optional<std::string> version;
+  std::vector<std::string> fields;         // those it claims to report; empty if it does not say
+  std::optional<std::string> unavailable;  // why it was not run, and the cure
+
+  bool operator==(const Tool&) const = default;
+};
+
+struct Run {
+  std::string program;  // the script or `-m MODULE`, with arguments
+  std::optional<std::string> scenario;
+  Device device = Device::cpu;
+  std::string torch;
+  Fault fault = Fault::once;
+  bool dry_run = false;
+  bool complete = true;   // false if the sweep broke off
+  bool narrowed = false;  // the user chose among the points
+  int steps = 0;          // optimizer steps that the points cover
+  std::vector<Tool> tools;
+  std::vector<std::string> notes;
+  std::optional<std::string> problem;  // why nothing was tested, or why the sweep broke off
+
+  std::vector<Point> points;
+  std::int64_t selected = 0;          // points that passed the selectors
+  std::vector<std::int64_t> planned;  // the `nth` of those chosen among them
+  std::vector<Trial> trials;
+  std::vector<Finding> findings;
+  Baseline gone;  // known findings that did not show though their points were tried
+
+  bool operator==(const Run&) const = default;
+};
+
+}  // namespace oomfuzz::model

@@ -1,0 +1,100 @@
+// One run of the program with one fault, and what followed.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/point.h"
+
+namespace oomfuzz::model {
+
+enum class Fault { once, none };
+constexpr auto names(Fault) { return std::array{"once", "none"}; }
+
+enum class ErrorShape { cuda };
+constexpr auto names(ErrorShape) { return std::array{"cuda"}; }
+
+enum class Outcome { raised, recovered, other_error, crashed, hung };
+constexpr auto names(Outcome) {
+  return std::array{"raised", "recovered", "other_error", "crashed", "hung"};
+}
+
+enum class Verdict { exact, near, wrong, silent, tool_error };
+constexpr auto names(Verdict) {
+  return std::array{"exact", "near", "wrong", "silent", "tool_error"};
+}
+
+// A trial's identity, and all that is needed to ask for one.
+struct TrialKey {
+  std::optional<std::int64_t> nth;  // empty while `--fault none` has met no OOM
+  Fault fault = Fault::once;
+  ErrorShape error_shape = ErrorShape::cuda;
+  std::optional<std::string> tool;
+  int rank = 0;
+
+  auto operator<=>(const TrialKey&) const = default;
+};
+
+struct Error {
+  std::string type;
+  std::string message;
+
+  bool operator==(const Error&) const = default;
+};
+
+// What a tool said when it was read once.
+struct Answer {
+  std::optional<std::string> raw;
+  Fields fields;
+
+  bool operator==(const Answer&) const = default;
+};
+
+struct Attribution {
+  Answer answer;  // from `report`, on the catching thread
+  Verdict verdict = Verdict::silent;
+  std::optional<std::string> failure;  // how the tool itself failed
+  bool asked = false;                  // false if the error never reached Python
+  bool attached = false;               // false if the fault came before any model's forward
+  bool caught_on_failing_thread = false;
+  // From `peek` at the moment of the fault. The witness is a thread that has run nothing else.
+  std::optional<Answer> on_failing_thread;
+  std::optional<Answer> on_witness_thread;
+
+  bool operator==(const Attribution&) const = default;
+};
+
+// The allocation that failed, as the trial itself saw it.
+struct Failure {
+  std::int64_t bytes = 0;
+  Target target;
+  Truth truth;
+  std::vector<std::string> operators;  // `truth.op` and those nested in it
+  std::optional<std::string> leaf_before;
+};
+
+struct Trial {
+  TrialKey key;
+  bool fired = false;
+  // If the fault did not fire, these three repeat the census.
+  std::optional<std::int64_t> bytes;
+  std::optional<Target> target;
+  std::optional<Truth> truth;
+  std::vector<std::string> operators;
+  std::optional<std::string> leaf_before;
+  std::optional<Outcome> outcome;  // empty if nothing failed
+  std::optional<Error> error;
+  std::optional<std::string> signal;  // what ended a crashed trial
+  std::optional<std::string> output;  // the last of it, where the trial ended badly
+  std::optional<Attribution> attribution;
+  int round = 0;  // later rounds hold the trials that oracles asked for
+  double seconds = 0;
+
+  bool operator==(const Trial&) const = default;
+};
+
+}  // namespace oomfuzz::model

@@ -1,0 +1,34 @@
+#include "harness/model/wording.h"
+
+namespace oomfuzz::model {
+
+std::string in_words(const FieldValue& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return '"' + *text + '"';
+  if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
+  return "none";
+}
+
+std::string in_words(const Answer& answer) {
+  constexpr std::size_t longest_raw = 60;
+  if (answer.raw && answer.raw->size() <= longest_raw) return in_words(FieldValue(*answer.raw));
+  std::string words;
+  for (auto field = answer.fields.rbegin(); field != answer.fields.rend(); ++field) {
+    words += (words.empty() ? "" : ", ") + field->first + " " + in_words(field->second);
+  }
+  if (!words.empty()) return words;
+  return answer.raw ? in_words(FieldValue(answer.raw->substr(0, longest_raw) + "...")) : "nothing";
+}
+
+std::string in_words(const Truth& truth) {
+  std::string words = name_of(truth.phase);
+  if (truth.module) words += ", " + (truth.module->empty() ? "the root module" : *truth.module);
+  if (truth.activity != Activity::op) words += ", " + name_of(truth.activity);
+  if (truth.op) words += ", " + *truth.op;
+  return words;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+}  // namespace oomfuzz::model

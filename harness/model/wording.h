@@ -1,0 +1,19 @@
+// The model's values as they read in a sentence, the same in findings and in reports.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "harness/model/trial.h"
+
+namespace oomfuzz::model {
+
+std::string in_words(const FieldValue& value);  // "fc5", 3, none
+std::string in_words(const Answer& answer);     // "forward_fc8", nothing
+std::string in_words(const Truth& truth);       // backward, fc5, tensor_hook, aten::empty
+
+// "1 point", "2 points"
+std::string counted(std::int64_t count, std::string_view noun);
+
+}  // namespace oomfuzz::model

@@ -1,0 +1,68 @@
+#include "harness/process/socket.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+namespace oomfuzz::process {
+namespace {
+
+constexpr std::size_t max_packet_bytes = 65536;
+
+struct alignas(cmsghdr) Ancillary : std::array<char, CMSG_SPACE(2 * sizeof(int))> {};
+
+}  // namespace
+
+std::pair<Descriptor, Descriptor> make_socket_pair() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "make a socket");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+bool send_packet(int socket, std::string_view bytes, const std::vector<int>& descriptors) {
+  iovec body{const_cast<char*>(bytes.data()), bytes.size()};
+  msghdr message{.msg_iov = &body, .msg_iovlen = 1};
+  Ancillary ancillary{};
+  if (!descriptors.empty()) {
+    const std::size_t size = descriptors.size() * sizeof(int);
+    message.msg_control = ancillary.data();
+    message.msg_controllen = CMSG_SPACE(size);
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(size);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), descriptors.data(), size);
+  }
+  while (sendmsg(socket, &message, MSG_NOSIGNAL) < 0) {
+    if (errno == EPIPE || errno == ECONNRESET) return false;
+    if (errno != EINTR) checked(-1, "send to a socket");
+  }
+  return true;
+}
+
+std::optional<Packet> receive_packet(int socket) {
+  Packet packet{std::string(max_packet_bytes, '\0'), {}};
+  iovec body{packet.bytes.data(), packet.bytes.size()};
+  Ancillary ancillary{};
+  msghdr message{.msg_iov = &body,
+                 .msg_iovlen = 1,
+                 .msg_control = ancillary.data(),
+                 .msg_controllen = ancillary.size()};
+  ssize_t size = 0;
+  do {
+    size = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+  } while (size < 0 && errno == EINTR);
+  if (size <= 0) return std::nullopt;
+
+  packet.bytes.resize(size);
+  if (cmsghdr* header = CMSG_FIRSTHDR(&message)) {
+    std::vector<int> received((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+    std::memcpy(received.data(), CMSG_DATA(header), received.size() * sizeof(int));
+    for (const int fd : received) packet.descriptors.emplace_back(fd);
+  }
+  return packet;
+}
+
+}  // namespace oomfuzz::process

@@ -1,0 +1,8 @@
+# The wire: all that a program's process needs.
+add_library(oomfuzz_messages STATIC messages.cpp)
+target_link_libraries(oomfuzz_messages PUBLIC oomfuzz_model PRIVATE nlohmann_json::nlohmann_json)
+
+# The disk.
+add_library(oomfuzz_files STATIC files.cpp option_files.cpp report_file.cpp)
+target_link_libraries(oomfuzz_files PUBLIC oomfuzz_model
+                      PRIVATE oomfuzz_process nlohmann_json::nlohmann_json)

@@ -1,0 +1,142 @@
+// Converts plain data to and from JSON, given one list of members per struct.
+//
+// A struct takes part by overloading `members(visit, value)` in this namespace. Decoding throws
+// std::runtime_error with the path to the value at fault. A missing key is an error unless its
+// member is optional; unknown keys are ignored.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "harness/model/truth.h"
+
+namespace oomfuzz::records {
+
+using Json = nlohmann::ordered_json;
+
+template <typename T, template <typename...> typename Template>
+constexpr bool is_a = false;
+template <typename... Arguments, template <typename...> typename Template>
+constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+template <typename T>
+constexpr bool is_scalar = std::is_arithmetic_v<T> || std::is_same_v<T, std::string>;
+
+template <typename T>
+Json to_json(const T& value);
+template <typename T>
+void from_json(const Json& json, T& value);
+
+struct Writer {
+  Json& object;
+
+  template <typename T>
+  void operator()(const char* key, const T& member) {
+    object[key] = to_json(member);
+  }
+
+  // The members of `member` go into this object, as nulls if it is empty.
+  template <typename T>
+  void inline_optional(const char* /*telltale*/, std::optional<T>& member) {
+    Json inner = to_json(member.value_or(T{}));
+    for (const auto& item : inner.items()) object[item.key()] = member ? item.value() : Json();
+  }
+
+  void inline_fields(const model::Fields& fields) {
+    for (const auto& [name, value] : fields) {
+      object[name] = nullptr;
+      if (const auto* text = std::get_if<std::string>(&value)) object[name] = *text;
+      if (const auto* number = std::get_if<std::int64_t>(&value)) object[name] = *number;
+    }
+  }
+};
+
+struct Reader {
+  const Json& object;
+
+  template <typename T>
+  void operator()(const char* key, T& member) {
+    const auto found = object.find(key);
+    try {
+      if (found != object.end()) return from_json(*found, member);
+      if (!is_a<T, std::optional>) throw std::runtime_error("missing");
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(std::string(key) + ": " + error.what());
+    }
+  }
+
+  template <typename T>
+  void inline_optional(const char* telltale, std::optional<T>& member) {
+    if (!object.value(telltale, Json()).is_null()) from_json(object, member.emplace());
+  }
+
+  void inline_fields(model::Fields& fields) const {
+    for (const auto& field : model::fields_of({})) {
+      const auto found = object.find(field.first);
+      if (found == object.end()) continue;
+      auto& value = fields[field.first];
+      if (found->is_string()) value = found->get<std::string>();
+      if (found->is_number_integer()) value = found->get<std::int64_t>();
+    }
+  }
+};
+
+template <typename T>
+Json to_json(const T& value) {
+  if constexpr (is_scalar<T>) {
+    return value;
+  } else if constexpr (std::is_enum_v<T>) {
+    return model::name_of(value);
+  } else if constexpr (is_a<T, std::optional>) {
+    return value ? records::to_json(*value) : Json();
+  } else if constexpr (is_a<T, std::vector>) {
+    Json array = Json::array();
+    for (const auto& item : value) array.push_back(records::to_json(item));
+    return array;
+  } else {
+    Json object = Json::object();
+    Writer writer{object};
+    members(writer, const_cast<T&>(value));  // one list serves both ways; the writer only reads
+    return object;
+  }
+}
+
+inline void expect(bool holds, const char* what, const Json& json) {
+  if (!holds)
+    throw std::runtime_error("expected " + std::string(what) + ", found " + json.type_name());
+}
+
+template <typename T>
+void from_json(const Json& json, T& value) {
+  if constexpr (is_scalar<T>) {
+    const Json like = T{};
+    expect(like.is_number() ? json.is_number() : json.type() == like.type(), like.type_name(),
+           json);
+    value = json.get<T>();
+  } else if constexpr (std::is_enum_v<T>) {
+    expect(json.is_string(), "string", json);
+    const auto known = model::named<T>(json.get<std::string>());
+    if (!known) throw std::runtime_error("unknown name " + json.dump());
+    value = *known;
+  } else if constexpr (is_a<T, std::optional>) {
+    if (!json.is_null()) records::from_json(json, value.emplace());
+  } else if constexpr (is_a<T, std::vector>) {
+    expect(json.is_array(), "array", json);
+    for (const Json& item : json) records::from_json(item, value.emplace_back());
+  } else {
+    expect(json.is_object(), "object", json);
+    Reader reader{json};
+    members(reader, value);
+  }
+}
+
+// The program's strings may hold any bytes; those that are not UTF-8 become U+FFFD.
+inline std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace oomfuzz::records

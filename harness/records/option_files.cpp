@@ -1,0 +1,55 @@
+#include "harness/records/option_files.h"
+
+#include <algorithm>
+
+#include "harness/records/files.h"
+#include "harness/records/members.h"
+
+namespace oomfuzz::records {
+
+constexpr int baseline_format = 1;
+
+void members(auto& visit, model::Scenario& scenario) {
+  visit("about", scenario.about);
+  visit("tools", scenario.tools);
+  visit("phases", scenario.phases);
+  visit("gpus", scenario.gpus);
+}
+
+model::Baseline read_baseline(const std::filesystem::path& path) {
+  model::Baseline baseline;
+  read_json(path, "baseline", [&](const Json& json) {
+    check_format(json, baseline_format);
+    if (!json.contains("known")) {
+      throw std::runtime_error("it lists no known findings; make one with --write-baseline");
+    }
+    Reader{json}("known", baseline);
+  });
+  return baseline;
+}
+
+void write_baseline(const std::filesystem::path& path, model::Baseline baseline) {
+  std::sort(baseline.begin(), baseline.end());
+  std::string text = "{\"format\": " + std::to_string(baseline_format) + ", \"known\": [";
+  for (auto& known : baseline) {
+    std::sort(known.points.begin(), known.points.end());
+    Json head = to_json(known);
+    head.erase("points");
+    text += (&known == baseline.data() ? "\n  " : ",\n  ") + dump(head);
+    text.pop_back();
+    text += ",\"points\":[";
+    for (const auto& point : known.points) {
+      text += (&point == known.points.data() ? "\n    " : ",\n    ") + dump(to_json(point));
+    }
+    text += "\n  ]}";
+  }
+  write_file(path, text + "\n]}\n");
+}
+
+model::Scenario read_scenario(const std::filesystem::path& path) {
+  model::Scenario scenario;
+  read_json(path, "scenario", [&](const Json& json) { from_json(json, scenario); });
+  return scenario;
+}
+
+}  // namespace oomfuzz::records

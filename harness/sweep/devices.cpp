@@ -1,0 +1,58 @@
+#include "harness/sweep/devices.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "harness/model/errors.h"
+#include "harness/process/descriptor.h"
+
+namespace oomfuzz::sweep {
+namespace {
+
+using model::Device;
+
+int ask_driver() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  // Under `oomfuzz exec`, the virtual GPU answers to that name.
+  if (driver == nullptr || dlsym(driver, "cudaMalloc") != nullptr) return 0;
+  auto* init = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
+  auto* get_count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
+  int count = 0;
+  return init != nullptr && get_count != nullptr && init(0) == 0 && get_count(&count) == 0 ? count
+                                                                                           : 0;
+}
+
+}  // namespace
+
+int count_real_gpus() {
+  const pid_t child = process::checked(fork(), "fork");
+  if (child == 0) _exit(ask_driver());
+  int status = 0;
+  return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
+
+Device choose_device(const DeviceRequest& request, bool cuda_build, int real_gpus) {
+  const int wanted = request.gpus.value_or(1);
+  if (!request.device) {
+    if (!cuda_build) return Device::cpu;
+    return real_gpus >= wanted ? Device::cuda : Device::vgpu;
+  }
+  const Device device = *request.device;
+  if (device != Device::cpu && !cuda_build) {
+    throw model::InputError(fmt::format(
+        "--device {}: this oomfuzz was built without CUDA, so only cpu exists. Use --device cpu, "
+        "or rebuild against PyTorch's CUDA build.",
+        name_of(device)));
+  }
+  if (device == Device::cuda && real_gpus < wanted) {
+    throw model::InputError(fmt::format(
+        "--device cuda: the run needs {} GPU(s) and the driver shows {}. Use --device vgpu, which "
+        "needs none.",
+        wanted, real_gpus));
+  }
+  return device;
+}
+
+}  // namespace oomfuzz::sweep

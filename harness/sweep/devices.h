@@ -1,0 +1,14 @@
+// Which device a run gets.
+#pragma once
+
+#include "harness/sweep/request.h"
+
+namespace oomfuzz::sweep {
+
+// Asks the driver, in a child process; 0 if there is none.
+int count_real_gpus();
+
+// Throws InputError if the request cannot be met.
+model::Device choose_device(const DeviceRequest& request, bool cuda_build, int real_gpus);
+
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,29 @@
+// All that came back from one job.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/records/messages.h"
+
+namespace oomfuzz::sweep {
+
+struct Execution {
+  std::vector<records::Record> records;
+  std::string output;  // the last of its standard output and error
+  int wait_status = 0;
+  bool timed_out = false;
+  double seconds = 0;  // from the order to the exit
+
+  // The last record of this type, or null.
+  template <typename Record>
+  [[nodiscard]] const Record* last() const {
+    for (auto record = records.rbegin(); record != records.rend(); ++record) {
+      if (const auto* found = std::get_if<Record>(&*record)) return found;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,43 @@
+#include "harness/sweep/installation.h"
+
+#include <algorithm>
+
+#include "harness/model/errors.h"
+
+namespace fs = std::filesystem;
+
+namespace oomfuzz::sweep {
+namespace {
+
+std::vector<std::string> stems(const fs::path& folder, const char* extension) {
+  std::vector<std::string> found;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == extension) found.push_back(entry.path().stem());
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+}  // namespace
+
+Installation::Installation()
+    : command_(fs::read_symlink("/proc/self/exe")), prefix_(command_.parent_path().parent_path()) {
+  if (!fs::exists(worker())) {
+    throw model::HarnessError(worker().string() + " is missing. Run `make build`; to start " +
+                              "oomfuzz from elsewhere, link to it instead of copying it.");
+  }
+}
+
+bool Installation::has_cuda() const { return fs::exists(libraries() / "liboomfuzz_shim.so"); }
+
+std::vector<std::string> Installation::scenario_names() const {
+  return stems(scenarios(), ".json");
+}
+
+std::vector<std::string> Installation::tool_names() const { return stems(tools(), ".py"); }
+
+fs::path Installation::shared(const char* folder) const {
+  return fs::canonical(prefix_ / "share/oomfuzz" / folder);
+}
+
+}  // namespace oomfuzz::sweep

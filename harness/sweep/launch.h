@@ -1,0 +1,25 @@
+// Starting a worker process on a device.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+
+#include "harness/sweep/installation.h"
+#include "harness/sweep/request.h"
+
+namespace oomfuzz::sweep {
+
+struct Launch {
+  const Installation& installation;
+  Program program;
+  model::Device device = model::Device::cpu;
+  std::optional<int> gpus;
+};
+
+// `mode` is as in harness/worker/main.cpp. `prepare` runs in the child, just before it execs.
+pid_t start_worker(const Launch& launch, const std::string& mode,
+                   const std::function<void()>& prepare);
+
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,90 @@
+#include "harness/sweep/notes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/model/wording.h"
+
+namespace oomfuzz::sweep {
+namespace {
+
+using model::Trial;
+
+template <typename Predicate>
+std::int64_t count_trials(const model::Run& run, Predicate predicate) {
+  return std::count_if(run.trials.begin(), run.trials.end(),
+                       [&](const Trial& trial) { return trial.round == 0 && predicate(trial); });
+}
+
+std::string why_missed(const Trial& trial) {
+  const std::string with = trial.key.tool ? " with " + *trial.key.tool + " attached" : "";
+  if (!trial.outcome)
+    return "The program allocates differently from run to run, or" +
+           (with.empty() ? " depends on what an earlier run wrote." : with + ".");
+  std::string how = name_of(*trial.outcome);
+  if (trial.error) how = trial.error->type + ": " + trial.error->message.substr(0, 300);
+  return fmt::format("The program failed{} before any fault ({}).", with, how);
+}
+
+void note_missed_faults(model::Run& run) {
+  // With no fault asked for, only a trial that failed all the same has missed.
+  const auto missed = [&](const Trial& trial) {
+    return !trial.fired && (run.fault != model::Fault::none || trial.outcome);
+  };
+  const std::int64_t count = count_trials(run, missed);
+  if (count == 0) return;
+  const Trial& example = *std::find_if(run.trials.begin(), run.trials.end(), missed);
+  const std::string text = fmt::format("{} never reached the fault, and tested nothing. {}",
+                                       model::counted(count, "trial"), why_missed(example));
+  if (count == std::ssize(run.trials) && !run.problem) {
+    run.problem = text;
+  } else {
+    run.notes.push_back(text);
+  }
+}
+
+}  // namespace
+
+void add_notes(model::Run& run, records::Ending census_ending) {
+  note_missed_faults(run);
+  if (census_ending == records::Ending::stopped_idle) {
+    run.notes.push_back(
+        fmt::format("The program was stopped after {} passes with no optimizer "
+                    "step. With --steps it is not.",
+                    idle_passes));
+  } else if (census_ending == records::Ending::stopped_at_step && run.fault == model::Fault::none) {
+    run.notes.push_back(
+        fmt::format("The program was stopped after {}. To wait for a later OOM, "
+                    "raise --steps.",
+                    model::counted(run.steps, "step")));
+  }
+  const auto judged_backward = [](const Trial& trial) {
+    return trial.attribution && trial.truth && trial.truth->phase == model::Phase::backward;
+  };
+  if (run.device == model::Device::cpu && count_trials(run, judged_backward) > 0) {
+    run.notes.emplace_back(
+        "On cpu, backward runs on the thread that calls it, not on an autograd thread, so this "
+        "device cannot show a tool that keeps its state per thread. vgpu and cuda can.");
+  }
+  const auto unasked = [](const Trial& trial) {
+    return trial.attribution && !trial.attribution->asked && !trial.attribution->failure;
+  };
+  if (const std::int64_t count = count_trials(run, unasked); count > 0) {
+    run.notes.push_back(
+        fmt::format("In {} no Python code caught the error, so the tool was not "
+                    "asked.",
+                    model::counted(count, "trial")));
+  }
+  const auto went_on = [](const Trial& trial) {
+    return trial.fired && (trial.outcome == model::Outcome::recovered ||
+                           trial.outcome == model::Outcome::other_error);
+  };
+  if (count_trials(run, went_on) > 0) {
+    run.notes.emplace_back(
+        "Recovery is not judged: \"recovered\" means only that the program went on, and "
+        "\"other_error\" is no finding.");
+  }
+}
+
+}  // namespace oomfuzz::sweep

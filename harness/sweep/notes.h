@@ -1,0 +1,16 @@
+// What a finished run could not show, so that a pass is not read as more than it is.
+#pragma once
+
+#include "harness/model/run.h"
+#include "harness/records/messages.h"
+
+namespace oomfuzz::sweep {
+
+// Unless the user chose --steps, a program is stopped after this many passes with no optimizer
+// step. Few jobs accumulate over more.
+constexpr int idle_passes = 256;
+
+// Adds notes, and a problem if faults were asked for and none fired.
+void add_notes(model::Run& run, records::Ending census_ending);
+
+}  // namespace oomfuzz::sweep

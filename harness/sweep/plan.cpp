@@ -1,0 +1,151 @@
+#include "harness/sweep/plan.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <functional>
+#include <random>
+#include <set>
+#include <tuple>
+
+namespace oomfuzz::sweep {
+namespace {
+
+using model::Point;
+using Text = std::optional<std::string>;
+
+struct Selector {
+  std::string flag;  // as typed, with its values
+  std::function<bool(const Point&)> passes;
+  std::function<Text(const Point&)> value;
+};
+
+std::string text_of(const Range& range) {
+  return range.first == range.last ? std::to_string(range.first)
+                                   : fmt::format("{}-{}", range.first, range.last);
+}
+std::string text_of(const std::string& text) { return text.empty() ? "''" : text; }
+std::string text_of(std::int64_t number) { return std::to_string(number); }
+Text text_of(const Text& text) { return text ? Text(text_of(*text)) : std::nullopt; }
+template <typename Enum>
+requires std::is_enum_v<Enum> std::string text_of(Enum value) { return model::name_of(value); }
+
+bool glob_matches(const std::string& glob, const Text& text) {
+  return text && (glob == *text || fnmatch(glob.c_str(), text->c_str(), 0) == 0);
+}
+
+std::vector<Selector> selectors_of(const Selection& selection) {
+  std::vector<Selector> selectors;
+  const auto add = [&](std::string flag, const auto& wanted, auto field, auto matches) {
+    if (wanted.empty()) return;
+    for (const auto& entry : wanted) flag += (&entry == wanted.data() ? " " : ",") + text_of(entry);
+    selectors.push_back({flag,
+                         [=](const Point& point) {
+                           return std::any_of(wanted.begin(), wanted.end(), [&](const auto& entry) {
+                             return matches(entry, field(point));
+                           });
+                         },
+                         [=](const Point& point) -> Text { return text_of(field(point)); }});
+  };
+  const auto in_range = std::mem_fn(&Range::contains);
+  const std::equal_to<> equal;
+  const auto op_matches = [](const std::string& glob, const Text& op) {
+    return glob_matches(glob, op) || glob_matches("aten::" + glob, op);
+  };
+  using P = const Point&;
+  add(
+      "--nth", selection.nth, [](P p) { return p.nth; }, in_range);
+  add(
+      "--site", selection.sites, [](P p) { return p.target.site; }, equal);
+  add(
+      "--occurrence", selection.occurrences, [](P p) { return p.target.occurrence; }, in_range);
+  add(
+      "--phase", selection.phases, [](P p) { return p.truth.phase; }, equal);
+  add(
+      "--activity", selection.activities, [](P p) { return p.truth.activity; }, equal);
+  add(
+      "--thread", selection.threads, [](P p) { return p.truth.thread; }, equal);
+  add(
+      "--module", selection.modules, [](P p) { return p.truth.module; }, glob_matches);
+  add(
+      "--op", selection.ops, [](P p) { return p.truth.op; }, op_matches);
+  add(
+      "--step", selection.steps, [](P p) { return p.truth.step; }, in_range);
+  add(
+      "--micro-batch", selection.micro_batches, [](P p) { return p.truth.micro_batch; }, in_range);
+  if (selection.min_bytes > 0) {
+    add(
+        "--min-bytes", std::vector{selection.min_bytes}, [](P p) { return p.bytes; },
+        std::less_equal<>());
+  }
+  return selectors;
+}
+
+// Not std::sample, whose result for a seed differs between standard libraries.
+void keep_sample(std::vector<std::int64_t>& points, std::size_t size, std::uint64_t seed) {
+  if (size >= points.size()) return;
+  std::mt19937_64 random(seed);
+  for (std::size_t i = 0; i < size; ++i) {
+    std::swap(points[i], points[i + random() % (points.size() - i)]);
+  }
+  points.resize(size);
+  std::sort(points.begin(), points.end());
+}
+
+std::string some_of(const std::vector<Point>& points, const Selector& selector) {
+  constexpr std::size_t most = 12;
+  std::vector<std::string> values;
+  std::set<std::string> seen;
+  for (const Point& point : points) {
+    if (const Text value = selector.value(point); value && seen.insert(*value).second) {
+      values.push_back(*value);
+    }
+  }
+  if (values.size() > most) {
+    values.erase(values.begin() + most - 1, values.end() - 1);
+    values.insert(values.end() - 1, "...");
+  }
+  return values.empty() ? "none" : fmt::to_string(fmt::join(values, ", "));
+}
+
+}  // namespace
+
+Plan plan(const std::vector<Point>& points, const Selection& selection) {
+  const auto selectors = selectors_of(selection);
+  const bool thin =
+      !selection.all && !selection.sample && selection.nth.empty() && selection.occurrences.empty();
+  Plan plan;
+  std::set<std::tuple<std::string, bool, bool>> seen;
+  for (const Point& point : points) {
+    if (!std::all_of(selectors.begin(), selectors.end(),
+                     [&](const Selector& selector) { return selector.passes(point); })) {
+      continue;
+    }
+    ++plan.selected;
+    if (!thin ||
+        seen.emplace(point.target.site, point.truth.step > 0, point.truth.micro_batch > 0).second) {
+      plan.chosen.push_back(point.nth);
+    }
+  }
+  if (selection.sample) keep_sample(plan.chosen, *selection.sample, selection.seed);
+  return plan;
+}
+
+std::string why_nothing_is_selected(const std::vector<Point>& points, const Selection& selection) {
+  std::vector<Point> left = points;
+  std::string earlier;
+  for (const Selector& selector : selectors_of(selection)) {
+    if (std::none_of(left.begin(), left.end(), selector.passes)) {
+      return fmt::format("No allocation matches{} {}, so there is nothing to fail.\n{} has: {}.",
+                         earlier, selector.flag,
+                         earlier.empty() ? "The census" : "What matches" + earlier,
+                         some_of(left, selector));
+    }
+    std::erase_if(left, std::not_fn(selector.passes));
+    earlier += " " + selector.flag;
+  }
+  return "There is no allocation to fail.";
+}
+
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,98 @@
+#include "harness/sweep/replay.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace fs = std::filesystem;
+
+namespace oomfuzz::sweep {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::string joined(const Words& words) {
+  std::string text;
+  for (const std::string& word : words) text += (text.empty() ? "" : " ") + shell_quoted(word);
+  return text;
+}
+
+fs::path folder_of(const Program& program) {
+  return program.directory.value_or(fs::current_path());
+}
+
+Words absolute_words(const Program& program) {
+  Words words = program.words;
+  if (words[0] != "-m") {
+    // The file's own name is kept, in case it is a link.
+    const fs::path script = folder_of(program) / words[0];
+    words[0] = fs::weakly_canonical(script.parent_path()) / script.filename();
+  }
+  return words;
+}
+
+// Whether the command line itself names something in the working folder.
+bool needs_folder(const Program& program) {
+  const auto is_here = [&](const fs::path& path) {
+    std::error_code ignored;
+    return !path.empty() && path.is_relative() && fs::exists(folder_of(program) / path, ignored);
+  };
+  const Words& words = program.words;
+  if (words[0] == "-m") {
+    const std::string package = words[1].substr(0, words[1].find('.'));
+    if (is_here(package) || is_here(package + ".py")) return true;
+  }
+  return std::any_of(words.begin() + 1, words.end(), [&](const std::string& word) {
+    return is_here(word.substr(word.find('=') + 1));
+  });
+}
+
+}  // namespace
+
+std::string replay_command(const Request& request, model::Device device,
+                           const model::Trial& trial) {
+  Words words{"oomfuzz", "--device", name_of(device)};
+  const auto add = [&](const char* flag, const auto& value) {
+    words.insert(words.end(), {flag, fmt::to_string(value)});
+  };
+  if (request.device.gpus && device != model::Device::cpu) add("--gpus", *request.device.gpus);
+  if (request.steps_chosen) add("--steps", request.steps ? std::to_string(*request.steps) : "all");
+  if (trial.key.fault != model::Fault::once) add("--fault", name_of(trial.key.fault));
+  if (trial.key.fault != model::Fault::none && trial.target) {
+    add("--site", trial.target->site);
+    add("--occurrence", trial.target->occurrence);
+  }
+  for (const ToolFile& tool : request.tools) {
+    if (tool.name == trial.key.tool) add("--tool", tool.built_in ? tool.name : tool.file.string());
+  }
+  if (request.timeout) add("--timeout", *request.timeout);
+  if (request.isolation != Isolation::fork) add("--isolation", model::name_of(request.isolation));
+
+  const Program& program = request.program;
+  if (program.directory || needs_folder(program)) add("--directory", folder_of(program).string());
+  Words rest = absolute_words(program);
+  if (program.scenario) {
+    if (!trial.key.tool) add("--tool", "none");
+    add("--scenario", *program.scenario);
+    rest[0] = "--";
+    if (rest.size() == 1) rest.clear();
+  }
+  words.insert(words.end(), rest.begin(), rest.end());
+  return joined(words);
+}
+
+std::string program_text(const Program& program) { return joined(absolute_words(program)); }
+
+std::string shell_quoted(const std::string& word) {
+  const auto plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 ||
+           std::string_view("_@%+=:,./-").find(static_cast<char>(byte)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return word;
+  std::string quoted = "'";
+  for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
+  return quoted + "'";
+}
+
+}  // namespace oomfuzz::sweep

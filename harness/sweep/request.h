@@ -1,0 +1,80 @@
+// What the user asked for, for one program, with every name already resolved.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/run.h"
+
+namespace oomfuzz::sweep {
+
+struct Range {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+
+  [[nodiscard]] bool contains(std::int64_t value) const { return first <= value && value <= last; }
+  bool operator==(const Range&) const = default;
+};
+
+// A point must pass every selector that is set; a list passes any of its entries.
+struct Selection {
+  std::vector<Range> nth;
+  std::vector<std::string> sites;
+  std::vector<Range> occurrences;
+  std::vector<model::Phase> phases;
+  std::vector<model::Activity> activities;
+  std::vector<model::Thread> threads;
+  std::vector<std::string> modules;  // globs
+  std::vector<std::string> ops;
+  std::vector<Range> steps;
+  std::vector<Range> micro_batches;
+  std::int64_t min_bytes = 0;
+  bool all = false;
+  std::optional<std::int64_t> sample;
+  std::uint64_t seed = 0;
+
+  bool operator==(const Selection&) const = default;
+};
+
+struct Program {
+  std::vector<std::string> words;  // as after `python`
+  std::optional<std::string> scenario;
+  std::optional<std::filesystem::path> directory;  // to run in, if not the present one
+};
+
+struct DeviceRequest {
+  std::optional<model::Device> device;  // empty for `auto`
+  std::optional<int> gpus;
+};
+
+struct ToolFile {
+  std::string name;
+  std::filesystem::path file;
+  bool built_in = false;
+};
+
+enum class Isolation { fork, process };
+constexpr auto names(Isolation) { return std::array{"fork", "process"}; }
+
+// Lazy state fails in its own ways, so the first step is among them, and two that follow it.
+constexpr int default_steps = 3;
+
+struct Request {
+  Program program;
+  DeviceRequest device;
+  Selection selection;
+  bool narrowed = false;                     // by the user, not by the scenario
+  std::optional<int> steps = default_steps;  // empty for `all`
+  bool steps_chosen = false;
+  bool dry_run = false;
+  model::Fault fault = model::Fault::once;
+  std::vector<ToolFile> tools;
+  std::optional<int> jobs;
+  std::optional<double> timeout;
+  Isolation isolation = Isolation::fork;
+};
+
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,39 @@
+// Remembers where each autograd node was made, without touching the node. Thread-safe.
+//
+// Every thread numbers its nodes in sequence, so the nodes of one operator form an interval. An
+// operator's own number would not do: an in-place write to a view makes several nodes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "harness/truth/autograd_node.h"
+#include "harness/truth/language.h"
+
+namespace oomfuzz::truth {
+
+struct Origin {
+  const Module* module = nullptr;
+  const Line* line = nullptr;
+  std::vector<const Module*> checkpoint_callers;
+};
+
+class Origins {
+ public:
+  // Nodes that the calling thread makes from now on come from `origin`.
+  void begin(Origin origin);
+
+  // Call as each node starts. An AccumulateGrad has no number: it gets the line of the node that
+  // fed it, and no module.
+  Origin of(const NodeFacts& node);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::uint64_t, std::map<std::uint64_t, Origin>> intervals_by_thread_;
+  std::unordered_map<const void*, const Line*> accumulator_lines_;
+};
+
+}  // namespace oomfuzz::truth

@@ -1,0 +1,67 @@
+// What the tracker knows of one thread: the profiler scopes that are open on it, and how far it
+// has come in its training step.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/truth/origins.h"
+
+namespace oomfuzz::truth {
+
+enum class ScopeKind { op, node, optimizer_step, zero_grad, data_loading };
+
+// The engine runs a node's pre-hooks, then the node, then its post-hooks.
+enum class NodeStage { before, running, after };
+
+struct Scope {
+  ScopeKind kind = ScopeKind::op;
+  const void* record = nullptr;  // the at::RecordFunction that opened it
+  FrameMark frame = nullptr;     // the top frame at that time
+  std::string name;
+
+  // Of an operator.
+  bool nested = false;  // called by another operator, with no frame in between
+  bool grad_enabled = false;
+  std::uint64_t sequence_nr = 0;
+
+  // Of a node.
+  Origin origin;
+  bool accumulates = false;
+  NodeStage stage = NodeStage::before;
+  const void* running_record = nullptr;
+};
+
+struct ThreadState {
+  std::vector<Scope> scopes;
+  int pauses = 0;
+  int backward_calls = 0;
+  bool is_autograd = false;
+  // A model has run, with or without a graph, and its loss may be being computed.
+  bool forward_open = false;
+  bool no_grad_forward_open = false;
+  bool graph_retained = false;  // by the last backward: more losses may follow
+
+  Scope* innermost(ScopeKind kind) {
+    const auto found = std::find_if(scopes.rbegin(), scopes.rend(),
+                                    [&](const Scope& scope) { return scope.kind == kind; });
+    return found == scopes.rend() ? nullptr : &*found;
+  }
+
+  bool inside(ScopeKind kind) { return innermost(kind) != nullptr; }
+
+  // The operator that the program or the engine called, if one is running.
+  Scope* entry_op() {
+    for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
+      if (scope->kind != ScopeKind::op) break;
+      if (!scope->nested) return &*scope;
+    }
+    return nullptr;
+  }
+
+  void close_forward() { forward_open = no_grad_forward_open = false; }
+};
+
+}  // namespace oomfuzz::truth

@@ -1,0 +1,120 @@
+#include "harness/worker/job.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <memory>
+
+#include "harness/agent/agent.h"
+#include "harness/truth/python/call_watch.h"
+#include "harness/worker/catch_watch.h"
+#include "harness/worker/interpreter.h"
+#include "harness/worker/tool_host.h"
+
+namespace py = pybind11;
+
+namespace oomfuzz::worker {
+namespace {
+
+using records::Ended;
+using records::Ending;
+
+// Tearing Python and PyTorch down takes longer than most trials, and tells nothing.
+[[noreturn]] void end_process(agent::Channel& channel, const Ended& ended, int status = 0) {
+  const py::gil_scoped_acquire gil;
+  helper("ending", "flush")();
+  std::fflush(nullptr);
+  channel.send(ended);
+  _exit(status);
+}
+
+class ProgramRun final : agent::Host {
+ public:
+  ProgramRun(const records::Job& job, model::Device device, agent::Channel& channel)
+      : channel_(channel),
+        tool_(job.tool_file ? std::make_unique<ToolHost>(*job.tool_file, channel) : nullptr),
+        models_(py::cpp_function([this](const py::object& root) {
+          if (tool_) tool_->attach(root);
+        })),
+        reader_(models_, job.tool_file),
+        agent_(job, device, reader_, channel, *this),
+        calls_(agent_.tracker(), reader_, models_) {}
+
+  [[noreturn]] void run(const std::vector<std::string>& command) {
+    Ended ended;
+    int status = 0;
+    if (const auto exception = run_program(command)) {
+      if (catch_) catch_->escaped(*exception);
+      status = helper("ending", "show")(*exception).cast<int>();
+      const bool exits = PyErr_GivenExceptionMatches(exception->ptr(), PyExc_SystemExit) != 0;
+      if (status != 0) {
+        const bool gave_up = exits || (catch_ && catch_->is_fault(*exception));
+        ended = {gave_up ? Ending::gave_up : Ending::failed, describe(*exception)};
+      }
+    }
+    helper("ending", "wind_down")();
+    end_process(channel_, with_threads(ended), status);
+  }
+
+ private:
+  void on_fault(std::string_view message) override {
+    const py::gil_scoped_acquire gil;
+    const truth::Tracker::Pause pause;
+    if (tool_) tool_->peek(gettid() == getpid());
+    catch_.emplace(
+        message,
+        [this](const py::object& error) { channel_.send(records::Raised{describe(error)}); },
+        [this](const py::object& error) {
+          if (tool_) tool_->report(error);
+        });
+  }
+
+  void stop(const Ended& ended) override {
+    const py::gil_scoped_acquire gil;
+    end_process(channel_, with_threads(ended));
+  }
+
+  // A program whose thread died of the fault did not recover, whatever its main thread did.
+  [[nodiscard]] Ended with_threads(const Ended& ended) const {
+    const bool went_on = ended.ending != Ending::broke && !ended.error;
+    return went_on && catch_ && catch_->ended_a_thread() ? Ended{Ending::gave_up} : ended;
+  }
+
+  agent::Channel& channel_;
+  std::unique_ptr<ToolHost> tool_;
+  std::optional<CatchWatch> catch_;
+  truth::python::Models models_;
+  truth::python::StackReader reader_;
+  agent::Agent agent_;
+  truth::python::CallWatch calls_;
+};
+
+[[noreturn]] void inspect(const std::string& file, model::Device device, agent::Channel& channel) {
+  try {
+    channel.send(records::ToolInspected{inspect_tool(file, device)});
+  } catch (const py::error_already_set& error) {
+    end_process(channel, {Ending::failed, describe(error.value())});
+  }
+  end_process(channel, {});
+}
+
+}  // namespace
+
+void run_job(Assignment assignment, model::Device device, const std::vector<std::string>& command) {
+  agent::Channel channel(std::move(assignment.records));
+  const records::Job& job = assignment.start.job;
+  try {
+    helper("warm_up", "use_scratch")(py::bytes(assignment.scratch));
+    channel.send(records::Began{py::str(py::module_::import("torch").attr("__version__"))});
+    if (job.purpose == records::Purpose::inspect_tool) {
+      inspect(job.tool_file.value_or(""), device, channel);
+    }
+    // Never destroyed: the program's threads may run until the process ends.
+    (new ProgramRun(job, device, channel))->run(command);
+  } catch (const std::exception& error) {
+    channel.send(Ended{Ending::broke, model::Error{"the worker failed", error.what()}});
+    _exit(1);
+  }
+}
+
+}  // namespace oomfuzz::worker

@@ -1,0 +1,90 @@
+// The worker. Only the `oomfuzz` command starts it:
+//
+//   oomfuzz-worker fork    DEVICE PROGRAM...   imports once; each job is a fork
+//   oomfuzz-worker process DEVICE PROGRAM...   imports nothing; each job is a new `job` process
+//   oomfuzz-worker job     DEVICE START SCRATCH PROGRAM...
+//   oomfuzz-worker exec    DEVICE PROGRAM...   plain Python on that device
+//
+// Descriptor 3 is the command's socket, or in `job` the record pipe.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "harness/worker/interpreter.h"
+#include "harness/worker/job.h"
+#include "vgpu/settings.h"
+
+namespace oomfuzz::worker {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr int inherited_descriptor = 3;
+
+process::Descriptor take_inherited() {
+  process::checked(fcntl(inherited_descriptor, F_SETFD, FD_CLOEXEC),
+                   "find the descriptor that the oomfuzz command passes to its worker");
+  return process::Descriptor(inherited_descriptor);
+}
+
+std::vector<char*> argv_of(Words& words) {
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  return argv;
+}
+
+Words python_command(Words::const_iterator program, Words::const_iterator end) {
+  Words command{OOMFUZZ_PYTHON};
+  command.insert(command.end(), program, end);
+  return command;
+}
+
+[[noreturn]] void exec_job(Words words, const Assignment& assignment) {
+  words[1] = "job";
+  words.insert(words.begin() + 3,
+               {records::encode<records::Order>(assignment.start), assignment.scratch});
+  dup2(assignment.records.get(), inherited_descriptor);
+  execv("/proc/self/exe", argv_of(words).data());
+  _exit(1);
+}
+
+int run(const Words& words) {
+  const std::string& mode = words.at(1);
+  const auto device = model::named<model::Device>(words.at(2)).value();
+#ifdef OOMFUZZ_HAS_CUDA
+  if (device == model::Device::vgpu) vgpu::apply_settings();
+#endif
+  Words command = python_command(words.begin() + (mode == "job" ? 5 : 3), words.end());
+  if (mode == "exec")
+    return Py_BytesMain(static_cast<int>(command.size()), argv_of(command).data());
+
+  process::Descriptor inherited = take_inherited();
+  const auto prepare = [&] { start_python(command, OOMFUZZ_TORCH); };
+  const auto work = [&](Assignment assignment) { run_job(std::move(assignment), device, command); };
+  if (mode == "job") {
+    prepare();
+    work({std::get<records::Start>(records::decode<records::Order>(words[3])), std::move(inherited),
+          words[4]});
+  } else if (mode == "fork") {
+    serve(std::move(inherited), {prepare, fork_python, work});
+  } else {
+    serve(std::move(inherited),
+          {[] {}, fork, [&](const Assignment& job) { exec_job(words, job); }});
+  }
+  _exit(0);  // without waiting for PyTorch's destructors
+}
+
+}  // namespace
+}  // namespace oomfuzz::worker
+
+int main(int argc, char** argv) {
+  try {
+    if (argc < 4) throw std::runtime_error("this program is started by the oomfuzz command");
+    return oomfuzz::worker::run({argv, argv + argc});
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    _exit(1);
+  }
+}

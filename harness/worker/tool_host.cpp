@@ -1,0 +1,73 @@
+#include "harness/worker/tool_host.h"
+
+#include <pybind11/stl.h>
+
+#include "harness/truth/tracker.h"
+#include "harness/worker/interpreter.h"
+
+namespace py = pybind11;
+
+namespace oomfuzz::worker {
+namespace {
+
+py::object load(const std::string& file) { return helper("tool", "Tool")(file); }
+
+std::optional<model::Answer> answer_of(const py::object& reading) {
+  if (reading.is_none()) return std::nullopt;
+  return model::Answer{reading.attr("raw").cast<std::optional<std::string>>(),
+                       reading.attr("fields").cast<model::Fields>()};
+}
+
+}  // namespace
+
+model::Tool inspect_tool(const std::string& file, model::Device device) {
+  const py::object tool = load(file);
+  return {.version = tool.attr("version").cast<std::optional<std::string>>(),
+          .fields = tool.attr("fields").cast<std::vector<std::string>>(),
+          .unavailable =
+              tool.attr("unavailable")(model::name_of(device)).cast<std::optional<std::string>>()};
+}
+
+ToolHost::ToolHost(const std::string& file, agent::Channel& channel) : channel_(channel) {
+  call("start", [&] {
+    tool_ = load(file);
+    tool_.attr("start")();
+  });
+}
+
+void ToolHost::attach(const py::object& model) {
+  if (failing_thread_ == std::thread::id()) attribution_.attached = true;
+  call("attach", [&] { tool_.attr("attach")(model); });
+}
+
+void ToolHost::peek(bool on_main_thread) {
+  failing_thread_ = std::this_thread::get_id();
+  call("peek", [&] {
+    // Only a second reading at the same moment tells thread-local state from state that is lost
+    // while the error unwinds.
+    if (!on_main_thread) attribution_.on_witness_thread = answer_of(tool_.attr("peek_elsewhere")());
+    attribution_.on_failing_thread = answer_of(tool_.attr("peek")());
+  });
+}
+
+void ToolHost::report(const py::object& exception) {
+  attribution_.asked = true;
+  attribution_.caught_on_failing_thread = std::this_thread::get_id() == failing_thread_;
+  call("report", [&] {
+    attribution_.answer = answer_of(tool_.attr("report")(exception)).value_or(model::Answer{});
+  });
+}
+
+void ToolHost::call(const char* function, const std::function<void()>& work) {
+  const truth::Tracker::Pause pause;
+  channel_.send(records::ToolCalled{function});
+  try {
+    if (!attribution_.failure) work();
+  } catch (const py::error_already_set& error) {
+    const auto [type, message] = describe(error.value());
+    attribution_.failure = std::string(function) + "() failed with " + type + ": " + message;
+  }
+  channel_.send(records::ToolReturned{attribution_});
+}
+
+}  // namespace oomfuzz::worker

@@ -1,0 +1,38 @@
+// Calls the tool under test and records what it says. The tool's failures are recorded, never
+// passed on to the program, and its own allocations are not points. Everything needs the GIL.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <functional>
+#include <string>
+#include <thread>
+
+#include "harness/agent/channel.h"
+
+namespace oomfuzz::worker {
+
+// Throws pybind11::error_already_set if the file is no usable tool.
+model::Tool inspect_tool(const std::string& file, model::Device device);
+
+class ToolHost {
+ public:
+  // Loads and starts the tool.
+  ToolHost(const std::string& file, agent::Channel& channel);
+
+  void attach(const pybind11::object& model);
+  // On the failing thread, at the fault.
+  void peek(bool on_main_thread);
+  // On the catching thread.
+  void report(const pybind11::object& exception);
+
+ private:
+  void call(const char* function, const std::function<void()>& work);
+
+  agent::Channel& channel_;
+  pybind11::object tool_;
+  model::Attribution attribution_;
+  std::thread::id failing_thread_;
+};
+
+}  // namespace oomfuzz::worker

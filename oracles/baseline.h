@@ -1,0 +1,15 @@
+// Known findings: which of a run's findings are new, and which known ones have gone.
+#pragma once
+
+#include "harness/model/run.h"
+
+namespace oomfuzz::oracles {
+
+// Sets `Finding::known` and `Run::gone`. What is known on `vgpu` is known on `cuda` too, since
+// the one stands in for the other, but a finding can go only on its own device.
+void apply_baseline(const model::Baseline& baseline, model::Run& run);
+
+// The baseline as this run leaves it. Entries that the run says nothing about are kept.
+model::Baseline updated_baseline(model::Baseline baseline, const model::Run& run);
+
+}  // namespace oomfuzz::oracles

@@ -1,0 +1,71 @@
+#include "oracles/verdict.h"
+
+#include <algorithm>
+
+namespace oomfuzz::oracles {
+namespace {
+
+using model::FieldValue;
+using model::Verdict;
+
+bool is_null(const FieldValue& value) { return std::holds_alternative<std::monostate>(value); }
+
+// Other true ways to say the same: an operator that the called one called in turn, a file without
+// its folder, a root's class without its number.
+bool means_the_same(const std::string& field, const std::string& said, const std::string& actual,
+                    const model::Trial& trial) {
+  if (field == "source") return actual.ends_with("/" + said);
+  if (field == "root") return actual.starts_with(said + "#");
+  return field == "op" &&
+         std::any_of(trial.operators.begin(), trial.operators.end(),
+                     [&](const std::string& op) { return op == said || op == "aten::" + said; });
+}
+
+bool is_right(const std::string& field, const FieldValue& said, const FieldValue& actual,
+              const model::Trial& trial) {
+  const auto* said_text = std::get_if<std::string>(&said);
+  const auto* actual_text = std::get_if<std::string>(&actual);
+  return said == actual || (said_text != nullptr && actual_text != nullptr &&
+                            means_the_same(field, *said_text, *actual_text, trial));
+}
+
+bool is_nearby(const FieldValue& said, const FieldValue& actual, const model::Trial& trial,
+               const model::Run& run) {
+  const auto* module = std::get_if<std::string>(&said);
+  if (module == nullptr) return false;
+  const auto* inner = std::get_if<std::string>(&actual);
+  if (inner != nullptr && (module->empty() || inner->starts_with(*module + "."))) return true;
+  if (*module == trial.leaf_before) return true;
+  if (!trial.key.nth) return false;
+  const model::Point& point = run.points.at(*trial.key.nth - 1);
+  return *module == point.leaf_before || *module == point.leaf_after;
+}
+
+}  // namespace
+
+Comparison compare(const model::Answer& answer, const model::Trial& trial, const model::Run& run) {
+  const model::Fields& said = answer.fields;
+  if (std::all_of(said.begin(), said.end(), [](auto& field) { return is_null(field.second); })) {
+    return {Verdict::silent};
+  }
+  const model::Fields truth = model::fields_of(trial.truth.value_or(model::Truth{}));
+  std::vector<std::string> false_fields;
+  int placed = 0;  // of phase and module
+  for (const auto& [field, value] : said) {
+    const FieldValue& actual = truth.at(field);
+    if (is_right(field, value, actual, trial)) {
+      placed += field == "phase" || field == "module" ? 1 : 0;
+    } else if (!is_null(value) && !(field == "module" && is_nearby(value, actual, trial, run))) {
+      false_fields.push_back(field);
+    }
+  }
+  if (false_fields.empty()) return {placed == 2 ? Verdict::exact : Verdict::near};
+  for (const char* field : {"phase", "module"}) {
+    if (std::count(false_fields.begin(), false_fields.end(), field) > 0) {
+      return {Verdict::wrong, field};
+    }
+  }
+  return {Verdict::wrong, false_fields.front()};
+}
+
+}  // namespace oomfuzz::oracles

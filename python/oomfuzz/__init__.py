@@ -1,0 +1,1 @@
+"""The parts of oomfuzz that only Python can do."""

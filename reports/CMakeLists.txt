@@ -1,0 +1,2 @@
+add_library(oomfuzz_reports STATIC exit_status.cpp progress_bar.cpp terminal.cpp text.cpp)
+target_link_libraries(oomfuzz_reports PUBLIC oomfuzz_model PRIVATE fmt::fmt)

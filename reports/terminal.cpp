@@ -1,0 +1,212 @@
+#include "reports/terminal.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "harness/model/wording.h"
+#include "reports/text.h"
+
+namespace oomfuzz::reports {
+namespace {
+
+using model::counted;
+using model::in_words;
+using model::name_of;
+using model::Run;
+using model::Trial;
+using model::Verdict;
+
+std::string device_of(const Run& run) {
+  if (run.device != model::Device::vgpu) return name_of(run.device);
+  return "vgpu (a virtual GPU: no values are computed, and cuDNN is off)";
+}
+
+std::string file_and_line(const model::Truth& truth) {
+  return std::filesystem::path(truth.source.value_or("")).filename();
+}
+
+std::string summary(const Run& run) {
+  std::set<std::int64_t> tried;
+  std::map<model::Outcome, int> outcomes;
+  for (const Trial& trial : run.trials) {
+    if (!trial.fired || trial.round > 0) continue;
+    tried.insert(trial.key.nth.value_or(0));
+    if (trial.outcome) ++outcomes[*trial.outcome];
+  }
+  std::vector<Row> rows{{"Program", run.scenario ? "scenario " + *run.scenario : run.program},
+                        {"Device", device_of(run) + ", PyTorch " + run.torch},
+                        {"Census", counted(std::ssize(run.points), "allocation") + " over " +
+                                       counted(run.steps, "optimizer step")}};
+  if (run.dry_run) {
+    rows.push_back({"Points", fmt::format("would try {} of {} selected (--dry-run)",
+                                          run.planned.size(), run.selected)});
+  } else if (run.fault == model::Fault::none) {
+    rows.push_back({"Points", tried.empty() ? "none failed, and no OOM arose by itself"
+                                            : "none failed, but an OOM arose by itself"});
+  } else {
+    const bool thinned = !run.narrowed && std::ssize(run.planned) < run.selected;
+    rows.push_back(
+        {"Points", fmt::format("tried {} of {} selected{}", tried.size(), run.selected,
+                               thinned ? " (a few of each site; --all tries all)" : "")});
+  }
+  Row counts;
+  for (const auto& [outcome, count] : outcomes) {
+    counts.push_back(fmt::format("{} {}", count, name_of(outcome)));
+  }
+  if (!counts.empty()) rows.push_back({"Outcomes", fmt::to_string(fmt::join(counts, ", "))});
+  return table("", rows);
+}
+
+std::string planned_points(const Run& run) {
+  std::vector<Row> rows{{"nth", "site", "bytes", "step", "thread", "truth", "source"}};
+  for (const std::int64_t nth : run.planned) {
+    const model::Point& point = run.points.at(nth - 1);
+    rows.push_back({std::to_string(nth), point.target.site, std::to_string(point.bytes),
+                    std::to_string(point.truth.step), name_of(point.truth.thread),
+                    in_words(point.truth), file_and_line(point.truth)});
+  }
+  return rows.size() > 1 ? "\n" + table("  ", rows) : "";
+}
+
+std::string last_lines(const std::string& output) {
+  constexpr std::size_t most = 8;
+  std::vector<std::string> lines;
+  std::istringstream stream(output);
+  for (std::string line; std::getline(stream, line);) {
+    // Python's fault handler ends with a long list of every loaded extension.
+    if (!line.empty() && !line.starts_with("Extension modules:")) lines.push_back(line);
+  }
+  std::string text;
+  for (std::size_t i = lines.size() - std::min(lines.size(), most); i < lines.size(); ++i) {
+    text += "           | " + lines[i] + '\n';
+  }
+  return text;
+}
+
+// The truth of one trial, above what its tool said.
+std::string example(const Trial& trial) {
+  const model::Truth truth = trial.truth.value_or(model::Truth{});
+  std::string when = fmt::format("step {}, micro-batch {}, {} thread", truth.step,
+                                 truth.micro_batch, name_of(truth.thread));
+  if (truth.device_index) when += fmt::format(", GPU {}", *truth.device_index);
+  if (truth.source) when += ", " + file_and_line(truth);
+  const std::string nth = trial.key.nth ? fmt::format("#{}", *trial.key.nth) : "";
+  std::string text = fmt::format("    {:<6} truth: {} ({})\n", nth, in_words(truth), when);
+  if (trial.attribution && trial.attribution->asked) {
+    const model::Attribution& said = *trial.attribution;
+    text += fmt::format("           tool:  {}, {}", in_words(said.answer), name_of(said.verdict));
+    if (said.on_failing_thread && said.on_failing_thread != said.answer) {
+      text += fmt::format(" (on the failing thread: {})", in_words(*said.on_failing_thread));
+    }
+    text += '\n';
+  }
+  if (trial.outcome == model::Outcome::other_error && trial.error) {
+    text += paragraph("           then:  ",
+                      trial.error->type + ": " + trial.error->message.substr(0, 300));
+  } else if (trial.output) {
+    text += last_lines(*trial.output);
+  }
+  return text;
+}
+
+std::string tool_heading(const model::Tool& tool) {
+  std::string heading = "\nTool " + tool.name + (tool.version ? " " + *tool.version : "");
+  if (tool.unavailable) return heading + " was not run: " + *tool.unavailable + '\n';
+  if (!tool.fields.empty()) {
+    heading += fmt::format(", which reports {}", fmt::join(tool.fields, ", "));
+    if (std::count(tool.fields.begin(), tool.fields.end(), "micro_batch") == 0) {
+      heading += " (it cannot say which micro-batch failed)";
+    }
+  }
+  return heading + '\n';
+}
+
+std::string tool_section(const Run& run, const model::Tool& tool) {
+  constexpr auto verdicts = names(Verdict{});
+  std::map<model::Phase, std::array<int, verdicts.size()>> counts;
+  std::map<Verdict, const Trial*> passing;
+  for (const Trial& trial : run.trials) {
+    if (trial.key.tool != tool.name || !trial.attribution || !trial.truth) continue;
+    const Verdict verdict = trial.attribution->verdict;
+    ++counts[trial.truth->phase].at(static_cast<std::size_t>(verdict));
+    if (verdict == Verdict::exact || verdict == Verdict::near) passing.emplace(verdict, &trial);
+  }
+  if (counts.empty()) return tool.unavailable ? tool_heading(tool) : "";
+
+  std::vector<Row> rows{{""}};
+  rows[0].insert(rows[0].end(), verdicts.begin(), verdicts.end());
+  for (const auto& [phase, row] : counts) {
+    rows.push_back({name_of(phase)});
+    for (const int count : row) rows.back().push_back(std::to_string(count));
+  }
+  std::string text = tool_heading(tool) + table("  ", rows);
+  if (!passing.empty()) text += "  For example:\n";
+  for (const auto& [verdict, trial] : passing) text += example(*trial);
+  return text;
+}
+
+// Without a tool or a finding, nothing else would show where a fault landed or what came of it.
+std::string outcome_examples(const Run& run) {
+  std::map<model::Outcome, const Trial*> first;
+  for (const Trial& trial : run.trials) {
+    if (!trial.fired || trial.round > 0 || !trial.outcome) continue;
+    const bool is_finding =
+        trial.outcome == model::Outcome::crashed || trial.outcome == model::Outcome::hung;
+    if (trial.outcome == model::Outcome::other_error || (!trial.key.tool && !is_finding)) {
+      first.emplace(*trial.outcome, &trial);
+    }
+  }
+  std::string text;
+  for (const auto& [outcome, trial] : first) {
+    text += fmt::format("\n  {}, for example:\n{}", name_of(outcome), example(*trial));
+  }
+  return text;
+}
+
+std::string title_of(const model::FindingKey& key) {
+  return name_of(key.kind) + (key.tool ? " by " + *key.tool : "") +
+         (key.phase ? " in " + name_of(*key.phase) : "");
+}
+
+std::string finding_section(const Run& run, const model::Finding& finding,
+                            std::string_view command) {
+  std::string text =
+      fmt::format("\n{} {}: {}, {}\n", finding.known ? "Known" : "New", name_of(finding.severity),
+                  title_of(finding.key), counted(std::ssize(finding.trials), "trial"));
+  text += paragraph("  ", finding.message);
+  std::set<model::Activity> shown;
+  for (const std::size_t index : finding.trials) {
+    const Trial& trial = run.trials.at(index);
+    if (trial.truth && shown.insert(trial.truth->activity).second) text += example(trial);
+    if (finding.key.kind != model::Kind::misattribution) break;
+  }
+  const std::size_t arguments = std::min(finding.replay.find(' '), finding.replay.size());
+  return text + fmt::format("  Replay: {}{}\n", command, finding.replay.substr(arguments));
+}
+
+}  // namespace
+
+std::string render(const Run& run, std::string_view command) {
+  std::string text = summary(run);
+  if (run.dry_run) text += planned_points(run);
+  text += outcome_examples(run);
+  for (const model::Tool& tool : run.tools) text += tool_section(run, tool);
+  for (const model::Finding& finding : run.findings) text += finding_section(run, finding, command);
+  for (const model::KnownFinding& known : run.gone) {
+    text += fmt::format(
+        "\nGone: the known {} ({}) did not show.\n  If it was fixed, drop it with "
+        "--write-baseline.\n",
+        title_of(known.key), known.key.cause);
+  }
+  if (!run.notes.empty()) text += '\n';
+  for (const std::string& note : run.notes) text += paragraph("Note: ", note);
+  if (run.problem) text += '\n' + *run.problem + '\n';
+  return printable(text);
+}
+
+}  // namespace oomfuzz::reports

@@ -1,0 +1,147 @@
+// The runtime's devices, their properties, and its errors.
+#include <cstdio>
+#include <utility>
+
+#include "vgpu/machine.h"
+
+using namespace oomfuzz::vgpu;
+
+namespace {
+
+cudaDeviceProp properties_of(int device) {
+  cudaDeviceProp properties{};
+  std::snprintf(properties.name, sizeof properties.name, "%s", profile.name);
+  properties.uuid.bytes[15] = static_cast<char>(device + 1);
+  properties.pciBusID = device + 1;
+  properties.major = profile.major;
+  properties.minor = profile.minor;
+  properties.multiProcessorCount = profile.multiprocessors;
+  properties.totalGlobalMem = profile.capacity;
+  // The limits of compute capability 8.6.
+  properties.warpSize = 32;
+  properties.maxThreadsPerBlock = 1024;
+  properties.maxThreadsPerMultiProcessor = 1536;
+  properties.maxBlocksPerMultiProcessor = 16;
+  properties.maxThreadsDim[0] = properties.maxThreadsDim[1] = 1024;
+  properties.maxThreadsDim[2] = 64;
+  properties.maxGridSize[0] = 2147483647;
+  properties.maxGridSize[1] = properties.maxGridSize[2] = 65535;
+  properties.regsPerBlock = properties.regsPerMultiprocessor = 65536;
+  properties.sharedMemPerBlock = 48 << 10;
+  properties.sharedMemPerBlockOptin = 99 << 10;
+  properties.sharedMemPerMultiprocessor = 100 << 10;
+  properties.totalConstMem = 64 << 10;
+  properties.l2CacheSize = 6 << 20;
+  properties.unifiedAddressing = properties.canMapHostMemory = properties.concurrentKernels = 1;
+  return properties;
+}
+
+std::size_t attribute_of(const cudaDeviceProp& properties, cudaDeviceAttr attribute) {
+  switch (attribute) {
+    case cudaDevAttrComputeCapabilityMajor:
+      return properties.major;
+    case cudaDevAttrComputeCapabilityMinor:
+      return properties.minor;
+    case cudaDevAttrMultiProcessorCount:
+      return properties.multiProcessorCount;
+    case cudaDevAttrWarpSize:
+      return properties.warpSize;
+    case cudaDevAttrMaxThreadsPerBlock:
+      return properties.maxThreadsPerBlock;
+    case cudaDevAttrMaxThreadsPerMultiProcessor:
+      return properties.maxThreadsPerMultiProcessor;
+    case cudaDevAttrMaxGridDimX:
+      return properties.maxGridSize[0];
+    case cudaDevAttrMaxGridDimY:
+      return properties.maxGridSize[1];
+    case cudaDevAttrMaxGridDimZ:
+      return properties.maxGridSize[2];
+    case cudaDevAttrMaxSharedMemoryPerBlock:
+      return properties.sharedMemPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
+      return properties.sharedMemPerBlockOptin;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
+      return properties.sharedMemPerMultiprocessor;
+    case cudaDevAttrL2CacheSize:
+      return properties.l2CacheSize;
+    case cudaDevAttrUnifiedAddressing:
+      return properties.unifiedAddressing;
+    default:
+      return 0;  // the rest are optional features and clock rates
+  }
+}
+
+struct ErrorText {
+  const char* name;
+  const char* meaning;
+};
+
+ErrorText text_of(cudaError_t error) {
+  switch (error) {
+    case cudaSuccess:
+      return {"cudaSuccess", "no error"};
+    case cudaErrorInvalidValue:
+      return {"cudaErrorInvalidValue", "invalid argument"};
+    case cudaErrorMemoryAllocation:
+      return {"cudaErrorMemoryAllocation", "out of memory"};
+    case cudaErrorNoDevice:
+      return {"cudaErrorNoDevice", "no CUDA-capable device is detected"};
+    case cudaErrorInvalidDevice:
+      return {"cudaErrorInvalidDevice", "invalid device ordinal"};
+    default:
+      return {"cudaErrorUnknown", "a CUDA call that vgpu does not model"};
+  }
+}
+
+}  // namespace
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = visible_devices();
+  return *count > 0 ? cudaSuccess : fail(cudaErrorNoDevice);
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device();
+  return visible_devices() > 0 ? cudaSuccess : fail(cudaErrorNoDevice);
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (!is_visible(device)) return fail(cudaErrorInvalidDevice);
+  current_device() = device;
+  card(device).has_context = true;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  if (!is_visible(device)) return fail(cudaErrorInvalidDevice);
+  *properties = properties_of(device);
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  if (!is_visible(device)) return fail(cudaErrorInvalidDevice);
+  *value = static_cast<int>(attribute_of(properties_of(device), attribute));
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device) {
+  std::snprintf(id, length, "0000:%02X:00.0", properties_of(device).pciBusID);
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int /*device*/, int /*peer*/) {
+  *can = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
+
+cudaError_t cudaRuntimeGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError() { return std::exchange(last_error(), cudaSuccess); }
+cudaError_t cudaPeekAtLastError() { return last_error(); }
+const char* cudaGetErrorName(cudaError_t error) { return text_of(error).name; }
+const char* cudaGetErrorString(cudaError_t error) { return text_of(error).meaning; }

@@ -1,0 +1,115 @@
+// The driver calls that PyTorch makes beside the runtime, and the runtime's way to look them up.
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "vgpu/machine.h"
+#include "vgpu/not_modelled.h"
+
+using namespace oomfuzz::vgpu;
+
+namespace {
+
+// PyTorch looks up dozens of functions at once and insists on finding each. One that is not
+// modelled gets a stub of its own, which can name it if it is ever called.
+class Stubs {
+ public:
+  static void* named(const std::string& name) {
+    static const auto stubs = make(std::make_index_sequence<capacity>());
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    std::size_t index = 0;
+    while (index < capacity - 1 && !names()[index].empty() && names()[index] != name) ++index;
+    names()[index] = index < capacity - 1 ? name : "a driver call";
+    return reinterpret_cast<void*>(stubs[index]);
+  }
+
+ private:
+  static constexpr std::size_t capacity = 128;
+
+  static std::array<std::string, capacity>& names() {
+    static auto* const all = new std::array<std::string, capacity>;
+    return *all;
+  }
+
+  template <std::size_t... Index>
+  static std::array<void (*)(), capacity> make(std::index_sequence<Index...>) {
+    return {+[] { not_modelled(names()[Index]); }...};
+  }
+};
+
+CUcontext context_of(int device) { return reinterpret_cast<CUcontext>(&card(device)); }
+
+}  // namespace
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long,
+                                             cudaDriverEntryPointQueryResult* status) {
+  static void* const self = dlopen("liboomfuzz_vgpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  *function = dlsym(self, name);
+  if (*function == nullptr) *function = Stubs::named(name);
+  if (status != nullptr) *status = cudaDriverEntryPointSuccess;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
+                                    cudaDriverEntryPointQueryResult* status) {
+  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, status);
+}
+
+CUresult cuInit(unsigned) { return visible_devices() > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
+
+CUresult cuDeviceGetCount(int* count) {
+  *count = visible_devices();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return is_visible(ordinal) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+// The driver numbers its attributes as the runtime does.
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  if (!is_visible(device)) return CUDA_ERROR_INVALID_DEVICE;
+  cudaDeviceGetAttribute(value, static_cast<cudaDeviceAttr>(attribute), device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
+  if (!is_visible(device)) return CUDA_ERROR_INVALID_DEVICE;
+  *flags = 0;
+  *active = card(device).has_context ? 1 : 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  if (!is_visible(device)) return CUDA_ERROR_INVALID_DEVICE;
+  card(device).has_context = true;
+  *context = context_of(device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = context_of(current_device());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+
+CUresult cuGetErrorString(CUresult, const char** text) {
+  *text = "an error from the oomfuzz virtual GPU";
+  return CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION >= 12090
+CUresult cuLogsRegisterCallback(CUlogsCallback, void*, CUlogsCallbackHandle* handle) {
+  if (handle != nullptr) assign_handle(handle);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle) { return CUDA_SUCCESS; }
+#endif

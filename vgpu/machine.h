@@ -1,0 +1,67 @@
+// The state behind the stand-in runtime: its cards, their memory, and each thread's device and
+// last error. Thread-safe. Every operation completes at once, and kernels do nothing.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <atomic>
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <optional>
+
+namespace oomfuzz::vgpu {
+
+struct Profile {
+  const char* name;
+  int major;
+  int minor;
+  int multiprocessors;
+  std::size_t capacity;
+};
+constexpr Profile profile{"oomfuzz virtual GPU", 8, 6, 82, std::size_t{24} << 30};
+
+// Device memory is host address space, given pages only where it is written.
+class Card {
+ public:
+  // Null if it does not fit. The lowest gap is used: the order of addresses changes what the
+  // caching allocator reserves, so it must be the same in every run.
+  void* allocate(std::size_t bytes);
+  // False unless `address` is the start of one of this card's blocks.
+  bool release(void* address);
+  bool contains(const void* address);
+  std::size_t used();
+
+  std::atomic<bool> has_context = false;
+
+ private:
+  std::mutex mutex_;
+  char* base_ = nullptr;
+  std::map<char*, std::size_t> blocks_;
+  std::size_t used_ = 0;
+};
+
+// From OOMFUZZ_VGPU_COUNT; the default is 1.
+int installed_devices();
+// Those that CUDA_VISIBLE_DEVICES leaves, as it stood at the first call.
+int visible_devices();
+bool is_visible(int device);
+
+Card& card(int device);
+std::optional<int> device_holding(const void* address);
+
+int& current_device();
+cudaError_t& last_error();
+
+// Sets this thread's last error, as a failing runtime call does, and returns it.
+inline cudaError_t fail(cudaError_t error) { return last_error() = error; }
+
+// A distinct value for a stream, event or other handle that needs no state.
+void* new_handle();
+
+template <typename Handle>
+void assign_handle(Handle* handle) {
+  *handle = static_cast<Handle>(new_handle());
+}
+
+}  // namespace oomfuzz::vgpu

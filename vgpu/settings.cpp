@@ -1,0 +1,9 @@
+#include "vgpu/settings.h"
+
+#include <ATen/Context.h>
+
+namespace oomfuzz::vgpu {
+
+void apply_settings() { at::globalContext().setUserEnabledCuDNN(false); }
+
+}  // namespace oomfuzz::vgpu
