@@ -39,7 +39,9 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/oracles/tools ${OOMFUZZ_SHARE_DIR}/tools 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${OOMFUZZ_SHARE_DIR}/python SYMBOLIC)
 
 include_directories(${PROJECT_SOURCE_DIR})
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# GCC warns of uninitialised std::optional members in every aggregate that is brace-initialised.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 add_subdirectory(harness)
 add_subdirectory(injectors)

@@ -1,0 +1,106 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "harness/model/errors.h"
+#include "harness/records/messages.h"
+#include "harness/records/option_files.h"
+#include "harness/records/report_file.h"
+#include "oracles/baseline.h"
+#include "oracles/oracles.h"
+#include "tests/runs.h"
+
+namespace oomfuzz::tests {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+
+class Files : public testing::Test {
+ protected:
+  void TearDown() override { fs::remove(path); }
+
+  const fs::path path = fs::temp_directory_path() / ("oomfuzz-test-" + std::to_string(getpid()));
+};
+
+model::Run rich_run() {
+  model::Run run{.program = "train.py",
+                 .torch = "2.14.1",
+                 .tools = {{"tool", "1.0", {"phase"}}},
+                 .notes = {"a note"}};
+  add_answer(run, {"x", {{"phase", "forward"}, {"module", {}}, {"step", 3}}}).on_failing_thread =
+      answer("backward", "fc1");
+  add_trial(run, std::nullopt).error = {"OutOfMemoryError", "a \"quoted\"\nline"};
+  run.trials.push_back({.key = {.fault = model::Fault::none}});
+  oracles::judge(run);
+  run.gone = oracles::updated_baseline({}, run);
+  return run;
+}
+
+TEST_F(Files, AReportOfSeveralRunsReadsBackWhole) {
+  std::vector runs{rich_run(), rich_run()};
+  runs[1].scenario = "second";
+  records::write_report(path, runs);
+  EXPECT_EQ(records::read_report(path), runs);
+}
+
+TEST_F(Files, ABaselineReadsBackWhole) {
+  const model::Baseline baseline = rich_run().gone;
+  ASSERT_FALSE(baseline.empty());
+  records::write_baseline(path, baseline);
+  EXPECT_EQ(records::read_baseline(path), baseline);
+}
+
+TEST_F(Files, ABadBaselineIsRefusedWithItsNameAndTheCause) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {R"({"format": 1, "known": [)", "cut short"},
+      {"[1]", "no format number"},
+      {R"({"format": 2, "known": []})", "upgrade oomfuzz"},
+      {R"({"format": 1, "findings": []})", "--write-baseline"},
+      {R"({"format": 1, "known": [{"device": "tpu"}]})", "known: device: unknown name"},
+      {std::string(100000, '['), "nested too deeply"}};
+  for (const auto& [text, cause] : cases) {
+    std::ofstream(path) << text;
+    EXPECT_THAT([&] { records::read_baseline(path); },
+                testing::ThrowsMessage<model::InputError>(
+                    AllOf(HasSubstr(path.string()), HasSubstr(cause))));
+  }
+}
+
+TEST(Format1, TheSampleReportOpens) {
+  const model::Run run = records::read_report(OOMFUZZ_SAMPLES "/report-1.json").at(0);
+  const model::Finding& finding = run.findings.at(0);
+  const model::Trial& trial = run.trials.at(finding.trials.at(0));
+  EXPECT_EQ(finding.key.cause, "thread_local");
+  EXPECT_EQ(trial.attribution.value().answer, answer("forward", "fc8"));
+  EXPECT_EQ(trial.truth, run.points.at(trial.key.nth.value() - 1).truth);
+}
+
+TEST(Format1, TheSampleBaselineStillKnowsTheSampleReportsFindings) {
+  model::Run run = records::read_report(OOMFUZZ_SAMPLES "/report-1.json").at(0);
+  run.findings.at(0).known = false;
+  oracles::apply_baseline(records::read_baseline(OOMFUZZ_SAMPLES "/baseline-1.json"), run);
+  EXPECT_TRUE(run.findings.at(0).known);
+}
+
+TEST(Format1, ASiteKeepsTheIdThatBaselinesHold) {
+  const model::Run run = records::read_report(OOMFUZZ_SAMPLES "/report-1.json").at(0);
+  const model::Trial& trial = run.trials.at(run.findings.at(0).trials.at(0));
+  model::Truth truth = trial.truth.value();
+  truth.step = truth.micro_batch = 7;
+  truth.source = "moved.py:99";
+  EXPECT_EQ(model::site_id(truth, "x = self.after(number, functional.relu(layer(x)))"),
+            trial.target.value().site);
+}
+
+TEST(Wire, CarriesAnyBytesAndRefusesADamagedLine) {
+  using records::Record;
+  const std::string line = records::encode<Record>(records::LeafRan{"a\n\xff"});
+  EXPECT_EQ(line.find('\n'), std::string::npos);
+  EXPECT_EQ(std::get<records::LeafRan>(records::decode<Record>(line)).module, "a\n\xef\xbf\xbd");
+  EXPECT_THROW(records::decode<Record>(line.substr(0, 9)), model::HarnessError);
+}
+
+}  // namespace
+}  // namespace oomfuzz::tests

@@ -1,0 +1,80 @@
+#include "harness/sweep/plan.h"
+
+#include <gmock/gmock.h>
+
+namespace oomfuzz::sweep {
+namespace {
+
+using model::Phase;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Three steps of two micro-batches, each with a forward at site "f" and a backward at site "b".
+std::vector<model::Point> census() {
+  std::vector<model::Point> points;
+  for (int pass = 0; pass < 6; ++pass) {
+    model::Truth truth{.phase = Phase::forward,
+                       .module = "",
+                       .op = "aten::relu",
+                       .step = pass / 2,
+                       .micro_batch = pass % 2};
+    points.push_back({2 * pass + 1, 100, {"f", pass + 1}, truth});
+    truth.phase = Phase::backward;
+    truth.module = pass == 5 ? std::nullopt : std::optional<std::string>("layers.0");
+    truth.op = "aten::mm";
+    truth.thread = model::Thread::autograd;
+    truth.activity = model::Activity::tensor_hook;
+    points.push_back({2 * pass + 2, 200, {"b", pass + 1}, truth});
+  }
+  return points;
+}
+
+std::vector<std::int64_t> every(Selection selection) {
+  selection.all = true;
+  return plan(census(), selection).chosen;
+}
+
+TEST(Plan, TriesEachSiteInTheFirstAndALaterStepAndMicroBatch) {
+  const Plan chosen = plan(census(), {});
+  EXPECT_EQ(chosen.selected, 12);
+  EXPECT_THAT(chosen.chosen, ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+}
+
+TEST(Plan, NamedPointsAreNeverThinned) {
+  EXPECT_THAT(plan(census(), {.nth = {{5, 5}, {9, 11}}}).chosen, ElementsAre(5, 9, 10, 11));
+  EXPECT_THAT(plan(census(), {.sites = {"b"}, .occurrences = {{3, 5}}}).chosen,
+              ElementsAre(6, 8, 10));
+}
+
+TEST(Plan, EachSelectorNarrows) {
+  const auto backward = ElementsAre(2, 4, 6, 8, 10, 12);
+  EXPECT_THAT(every({.phases = {Phase::backward}}), backward);
+  EXPECT_THAT(every({.activities = {model::Activity::tensor_hook}}), backward);
+  EXPECT_THAT(every({.threads = {model::Thread::autograd}}), backward);
+  EXPECT_THAT(every({.ops = {"aten::m*"}}), backward);
+  EXPECT_THAT(every({.ops = {"mm"}}), backward);
+  EXPECT_THAT(every({.min_bytes = 200}), backward);
+  EXPECT_THAT(every({.modules = {"layers.*"}}), ElementsAre(2, 4, 6, 8, 10));
+  EXPECT_THAT(every({.modules = {""}}), ElementsAre(1, 3, 5, 7, 9, 11));
+  EXPECT_THAT(every({.steps = {{1, 1}}, .micro_batches = {{1, 1}}}), ElementsAre(7, 8));
+}
+
+TEST(Plan, ASampleDependsOnlyOnItsSeed) {
+  const auto sample = [](std::uint64_t seed) {
+    return plan(census(), {.sample = 5, .seed = seed}).chosen;
+  };
+  EXPECT_THAT(sample(1), testing::SizeIs(5));
+  EXPECT_EQ(sample(1), sample(1));
+  EXPECT_NE(sample(1), sample(2));
+  EXPECT_THAT(plan(census(), {.sample = 99}).chosen, testing::SizeIs(12));
+}
+
+TEST(Plan, AnEmptySelectionNamesTheSelectorAndWhatThereIs) {
+  const std::string why =
+      why_nothing_is_selected(census(), {.phases = {Phase::backward}, .modules = {"head"}});
+  EXPECT_THAT(why, HasSubstr("--phase backward --module head"));
+  EXPECT_THAT(why, HasSubstr("layers.0"));
+}
+
+}  // namespace
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,31 @@
+#include "harness/sweep/replay.h"
+
+#include <gtest/gtest.h>
+
+namespace oomfuzz::sweep {
+namespace {
+
+const model::Trial trial{.key = {.nth = 3, .tool = "mine"}, .target = model::Target{"abc", 2}};
+
+TEST(Replay, NamesOneTrialAndQuotesTheProgram) {
+  const Request request{.program = {{"/my work/train.py", "it's $HOME", ""}},
+                        .tools = {{"other", "/other.py"}, {"mine", "/mine.py"}}};
+  EXPECT_EQ(replay_command(request, model::Device::cpu, trial),
+            "oomfuzz --device cpu --site abc --occurrence 2 --tool /mine.py "
+            "'/my work/train.py' 'it'\\''s $HOME' ''");
+}
+
+TEST(Replay, KeepsWhatIsNeededToReachThePoint) {
+  const Request request{.program = {{"/s/hook.py", "--flag"}, "hook"},
+                        .device = {.gpus = 2},
+                        .steps = 9,
+                        .steps_chosen = true,
+                        .tools = {{"mine", "/s/mine.py", true}},
+                        .timeout = 1.5};
+  EXPECT_EQ(replay_command(request, model::Device::vgpu, trial),
+            "oomfuzz --device vgpu --gpus 2 --steps 9 --site abc --occurrence 2 --tool mine "
+            "--timeout 1.5 --scenario hook -- --flag");
+}
+
+}  // namespace
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,143 @@
+"""Trials that end badly, and processes that would like to stay."""
+
+import contextlib
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from running import COMMAND, ENVIRONMENT, oomfuzz, sweep, training_script
+
+MARK = "OOMFUZZ_TEST_MARK"
+DAEMON = "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
+
+
+def marked(folder):
+    """An environment by which every descendant can be found again, and its scratch files too."""
+    (folder / "tmp").mkdir()
+    return {**ENVIRONMENT, MARK: str(folder), "TMPDIR": str(folder / "tmp")}
+
+
+def leftovers(folder):
+    found = list(folder.glob("tmp/oomfuzz-*"))
+    for file in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if f"{MARK}={folder}\0".encode() in file.read_bytes():
+                found.append(file.parent)
+    return found
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_each_ending_is_told_apart_and_the_sweep_goes_on(tmp_path):
+    script = training_script(
+        tmp_path,
+        DAEMON
+        + """
+import signal, threading, time
+def hang():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    time.sleep(600)
+def wrap(error):
+    raise ValueError from error
+handlers = [lambda e: os.abort(), lambda e: hang(), lambda e: None, lambda e: {}["key"], wrap,
+            lambda e: sys.exit(4), lambda e: os._exit(0)]
+for handler in handlers:
+    try:
+        torch.empty(1000)
+    except torch.OutOfMemoryError as error:
+        handler(error)
+thread = threading.Thread(target=torch.empty, args=[1000])
+thread.start()
+thread.join()
+while True:
+    step()
+""",
+    )
+    words = ["--device", "cpu", "--min-bytes", 4000, "--all", "--timeout", 4, script]
+    result = sweep(*words, status=1, env=marked(tmp_path))
+    assert [trial["outcome"] for trial in result["trials"]] == [
+        "crashed", "hung", "recovered", "other_error", "raised", "raised", "recovered", "raised",
+    ]  # fmt: skip
+    assert result["trials"][3]["error"]["type"] == "KeyError"
+    assert sorted(result.findings()) == [("crash", "SIGABRT", None), ("hang", "timeout", None)]
+    assert leftovers(tmp_path) == []
+
+
+def test_a_point_that_does_not_come_again_is_no_pass(tmp_path):
+    script = training_script(
+        tmp_path,
+        """
+        if not os.path.exists("cache"):
+            open("cache", "w")
+            torch.empty(1000)
+        """,
+    )
+    result = sweep("--device", "cpu", "--min-bytes", 4000, script, status=3, cwd=tmp_path)
+    assert [trial["fired"] for trial in result["trials"]] == [False]
+    assert "never reached the fault" in result.out
+
+
+def test_new_processes_give_the_same_trials_as_forks(tmp_path):
+    script = training_script(tmp_path, "step(); step()\nprint(os.getpid(), file=open('pids', 'a'))")
+
+    def trials(*words):
+        result = sweep(*words, "--phase", "backward", "--sample", 2, script, cwd=tmp_path)
+        return [{**trial, "seconds": 0} for trial in result["trials"]]
+
+    assert trials("--isolation", "process") == trials("--jobs", 1) != []
+
+
+def test_inference_without_end_is_stopped(tmp_path):
+    script = training_script(tmp_path, "while True: model(torch.ones(4))")
+    result = sweep("--device", "cpu", "--phase", "forward", script)
+    assert "no optimizer step" in result.out
+    assert all(trial["fired"] for trial in result["trials"])
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_a_command_that_is_stopped(tmp_path, sent):
+    handler = "try: step()\nexcept RuntimeError: open('hanging', 'w'); os.system('sleep 600')"
+    words = [
+        COMMAND,
+        "--device",
+        "cpu",
+        "--phase",
+        "forward",
+        training_script(tmp_path, DAEMON + handler),
+    ]
+    with subprocess.Popen(
+        words, cwd=tmp_path, env=marked(tmp_path), stdout=subprocess.PIPE
+    ) as command:
+        wait_until((tmp_path / "hanging").exists)
+        assert leftovers(tmp_path) != []
+        command.send_signal(sent)
+        out = command.stdout.read()
+    wait_until(lambda: leftovers(tmp_path) == [])
+    if sent == signal.SIGINT:
+        assert command.returncode == 130
+        assert b"INCOMPLETE" in out
+
+
+def test_exec_passes_input_output_and_status_through_and_leaves_nothing(tmp_path):
+    script = tmp_path / "echo.py"
+    script.write_text(DAEMON + "import sys; print(input()); print('e', file=sys.stderr); exit(7)")
+    result = oomfuzz("exec", script, status=7, input="hello\n", env=marked(tmp_path))
+    assert (result.out, result.err) == ("hello\n", "e\n")
+    assert leftovers(tmp_path) == []
+    script.write_text("import os; os.kill(os.getpid(), 15)")
+    oomfuzz("exec", script, status=-signal.SIGTERM)
+
+
+def test_a_killed_worker_is_the_harnesses_failure(tmp_path):
+    script = training_script(tmp_path, "try: step()\nexcept RuntimeError: os.kill(os.getppid(), 9)")
+    result = sweep("--device", "cpu", "--phase", "forward", script, status=3, env=marked(tmp_path))
+    assert not result["complete"]
+    assert "the worker was killed" in result.out
+    assert [path for path in leftovers(tmp_path) if path.parent == Path("/proc")] == []

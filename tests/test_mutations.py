@@ -1,0 +1,82 @@
+"""`ctest -L oom-attribution` fails when the oracle, the truth or an injector is broken."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from running import SOURCE, needs_vgpu, run
+
+MUTATIONS = {
+    "the oracle passes everything": (
+        "oracles/verdict.cpp",
+        "if (false_fields.empty())",
+        "if (placed >= 0)",
+    ),
+    "the oracle ignores the failing thread": (
+        "oracles/attribution.cpp",
+        "witness != at_fault",
+        "witness == at_fault",
+    ),
+    "the truth takes the next node's origin": (
+        "harness/truth/origins.cpp",
+        "upper_bound(node.sequence_nr)",
+        "upper_bound(node.sequence_nr + 1)",
+    ),
+    "the truth does not count micro-batches": (
+        "harness/truth/tracker.cpp",
+        "++micro_batch_",
+        "micro_batch_ = 0",
+    ),
+    "the injector fails the next occurrence": (
+        "injectors/trigger.cpp",
+        "here == target_",
+        "model::Target{site, here.occurrence - 1} == target_",
+    ),
+    "the CPU injector grants": (
+        "injectors/cpu_allocator.cpp",
+        "        throw_out_of_memory(bytes);",
+        "",
+    ),
+    "the shim grants": ("injectors/shim.cpp", "denied = on", "denied = on && false"),
+}
+
+pytestmark = needs_vgpu
+
+
+def attribution_tests_pass(tree):
+    run(
+        ["cmake", "--build", "build", "--target", "oomfuzz", "-j", str(os.cpu_count())], 0, cwd=tree
+    )
+    words = [
+        "ctest",
+        "--test-dir",
+        "build",
+        "-L",
+        "oom-attribution",
+        "--no-tests=error",
+        "--stop-on-failure",
+    ]
+    return subprocess.run(words, cwd=tree, capture_output=True).returncode == 0
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("mutations") / "oomfuzz"
+    shutil.copytree(SOURCE, copy, ignore=shutil.ignore_patterns(".*", "build*"))
+    run(["cmake", "-S", ".", "-B", "build", f"-DPython_EXECUTABLE={sys.executable}"], 0, cwd=copy)
+    assert attribution_tests_pass(copy)
+    return copy
+
+
+@pytest.mark.parametrize("name", MUTATIONS)
+def test_a_planted_fault_is_caught(tree, name):
+    path, right, wrong = MUTATIONS[name]
+    original = (tree / path).read_text()
+    assert original.count(right) == 1
+    (tree / path).write_text(original.replace(right, wrong))
+    try:
+        assert not attribution_tests_pass(tree)
+    finally:
+        (tree / path).write_text(original)

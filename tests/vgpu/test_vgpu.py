@@ -1,0 +1,38 @@
+"""PyTorch's CUDA build on the stand-in runtime."""
+
+from running import ENVIRONMENT, needs_vgpu, oomfuzz, write
+
+pytestmark = needs_vgpu
+
+
+def test_the_allocator_gives_the_figures_published_for_real_gpus(tmp_path):
+    script = write(
+        tmp_path / "figures.py",
+        """
+        import torch
+        x = torch.randn(1024, device="cuda")
+        print(torch.cuda.memory_reserved(), torch.cuda.memory_allocated())
+        del x
+        torch.nn.Linear(1, 1, bias=False).cuda()(torch.ones(1, 1, device="cuda"))
+        print(torch.cuda.memory_allocated(), torch.cuda.device_count())
+        print(torch.tensor([1, 2]).to("cuda:0").to("cuda:1").tolist())
+        print(torch.zeros(2**32, device="cuda:1")[-1].item(), torch.cuda.mem_get_info(1)[0] < 2**33)
+        """,
+    )
+    environment = {**ENVIRONMENT, "CUDA_VISIBLE_DEVICES": "2,0"}
+    out = oomfuzz("exec", "--device", "vgpu", "--gpus", 3, script, env=environment).out
+    assert out.splitlines() == ["2097152 4096", "8519680 2", "[1, 2]", "0.0 True"]
+
+
+def test_what_is_not_modelled_stops_the_run_whatever_the_script_catches(tmp_path):
+    script = write(
+        tmp_path / "fft.py",
+        """
+        import torch
+        try:
+            torch.fft.fft(torch.ones(8, device="cuda"))
+        except BaseException:
+            pass
+        """,
+    )
+    assert "not modelled: cuFFT" in oomfuzz("--device", "vgpu", script, status=3).err
