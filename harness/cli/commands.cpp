@@ -47,22 +47,22 @@ std::string name_in_this_shell(const Installation& installation) {
 model::Baseline known_findings(const CommandLine& line, const sweep::Request& request,
                                const Installation& installation) {
   if (line.baseline) return records::read_baseline(*line.baseline);
-  if (!request.program.scenario) return {};
+  if (!request.program.scenario || line.write_baseline) return {};
   return records::read_baseline(installation.scenarios() / "known/baseline.json");
 }
 
 // What --write-baseline adds to. A file that is no baseline is refused, not overwritten.
-model::Baseline baseline_to_update(const fs::path& path) {
+model::Baseline baseline_to_update(const fs::path& path, const model::Baseline& known) {
   records::check_writable(path);
   const bool has_content = fs::is_regular_file(path) && !fs::is_empty(path);
-  return has_content ? records::read_baseline(path) : model::Baseline{};
+  return has_content ? records::read_baseline(path) : known;
 }
 
 int run_sweeps(const CommandLine& line, const Installation& installation) {
   const auto requests = requests_for(line, installation);
   const model::Baseline known = known_findings(line, requests.front(), installation);
   model::Baseline accepted;
-  if (line.write_baseline) accepted = baseline_to_update(*line.write_baseline);
+  if (line.write_baseline) accepted = baseline_to_update(*line.write_baseline, known);
   if (line.json) records::check_writable(*line.json);
 
   sweep::catch_interrupts();
