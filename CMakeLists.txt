@@ -38,6 +38,8 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scenarios ${OOMFUZZ_SHARE_DIR}/scenarios 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/oracles/tools ${OOMFUZZ_SHARE_DIR}/tools SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${OOMFUZZ_SHARE_DIR}/python SYMBOLIC)
 
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/vgpu/profiles.json ${OOMFUZZ_SHARE_DIR}/profiles.json SYMBOLIC)
+
 include_directories(${PROJECT_SOURCE_DIR})
 # GCC warns of uninitialised std::optional members in every aggregate that is brace-initialised.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
@@ -49,6 +51,7 @@ add_subdirectory(oracles)
 add_subdirectory(reports)
 if(OOMFUZZ_HAS_CUDA)
   add_subdirectory(vgpu)
+  add_subdirectory(scenarios)
 endif()
 if(OOMFUZZ_TESTS)
   enable_testing()

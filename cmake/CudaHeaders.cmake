@@ -8,7 +8,7 @@ set(cuda_roots ${torch_cuda_wheel} ${CUDAToolkit_ROOT} $ENV{CUDA_HOME}
 
 foreach(root ${cuda_roots})
   if(NOT cuda_include AND EXISTS ${root}/include/crt/host_defines.h
-     AND EXISTS ${root}/include/cublasLt.h)
+     AND EXISTS ${root}/include/cuda_runtime_api.h)
     file(STRINGS ${root}/include/cuda_runtime_api.h matching
          REGEX "define CUDART_VERSION +${cuda_major}[0-9][0-9][0-9]")
     if(matching)
@@ -21,8 +21,7 @@ find_library(cuda_runtime libcudart.so.${cuda_major} HINTS ${cuda_roots} PATH_SU
 if(NOT cuda_include OR NOT cuda_runtime)
   message(FATAL_ERROR
     "PyTorch was built for CUDA ${torch_cuda}, whose headers are missing. Do one of these:\n"
-    "  ${Python_EXECUTABLE} -m pip install 'nvidia-cuda-crt==${torch_cuda}.*' "
-    "'nvidia-cuda-cccl==${torch_cuda}.*'   (CUDA 13 and later)\n"
+    "  ${Python_EXECUTABLE} -m pip install 'nvidia-cuda-crt==${torch_cuda}.*'   (CUDA 13 and later)\n"
     "  -DCUDAToolkit_ROOT=/path/to/cuda-${cuda_major}\n"
     "  -DOOMFUZZ_CUDA=OFF   (builds the cpu device alone)")
 endif()

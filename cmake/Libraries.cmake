@@ -1,6 +1,17 @@
 # The C++ libraries: the system's copy where there is one, else a pinned release.
 include(FetchContent)
 
+# For a machine with no network: scripts/gpu-tests.
+set(OOMFUZZ_HEADERS "" CACHE PATH "A folder with the headers of CLI11, nlohmann/json and fmt")
+if(OOMFUZZ_HEADERS)
+  foreach(library CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
+    add_library(${library} INTERFACE IMPORTED)
+    target_include_directories(${library} INTERFACE ${OOMFUZZ_HEADERS})
+  endforeach()
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  return()
+endif()
+
 function(oomfuzz_require package version debian repository tag)
   find_package(${package} ${version} CONFIG QUIET GLOBAL)
   if(${package}_FOUND)

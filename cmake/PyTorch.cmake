@@ -56,6 +56,11 @@ target_link_libraries(oomfuzz::torch INTERFACE ${torch_libraries}/lib/libtorch_c
 # LibTorch finds its own dependencies at run time; the linker need not.
 target_link_options(oomfuzz::torch INTERFACE LINKER:--allow-shlib-undefined)
 
+if(EXISTS ${torch_prefix}/conda-meta)
+  # Except under conda, where it counts on the program to pass on a search path, as `python` does.
+  target_link_options(oomfuzz::torch INTERFACE LINKER:--disable-new-dtags,-rpath,${torch_prefix}/lib)
+endif()
+
 add_library(oomfuzz::pybind11 INTERFACE IMPORTED)
 target_include_directories(oomfuzz::pybind11 INTERFACE ${pybind11_headers}/include)
 target_link_libraries(oomfuzz::pybind11 INTERFACE Python::Python)

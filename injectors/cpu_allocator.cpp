@@ -3,20 +3,15 @@
 #include <c10/core/CPUAllocator.h>
 
 #include <atomic>
-#include <string>
+
+#include "injectors/error_shapes.h"
 
 namespace oomfuzz::injectors {
 namespace {
 
 std::atomic<Observer*> observer;
 c10::Allocator* real = nullptr;
-
-[[noreturn]] void throw_out_of_memory(std::size_t bytes) {
-  c10::reportOutOfMemoryToProfiler(static_cast<std::int64_t>(bytes), 0, 0, c10::Device(c10::kCPU));
-  TORCH_CHECK_WITH(OutOfMemoryError, false, "CUDA out of memory. Tried to allocate ",
-                   c10::CachingAllocator::format_size(bytes),
-                   ". (Injected by oomfuzz into the CPU allocator.)");
-}
+model::ErrorShape shape = model::ErrorShape::cuda;
 
 void release(void* address) {
   if (Observer* watching = observer; watching != nullptr && address != nullptr) {
@@ -31,8 +26,8 @@ class ForwardingAllocator final : public c10::Allocator {
     Observer* watching = bytes == 0 ? nullptr : observer.load();
     void* address = nullptr;
     try {
-      if (watching != nullptr && watching->on_request({bytes, std::nullopt}) == Decision::fail) {
-        throw_out_of_memory(bytes);
+      if (watching != nullptr && watching->on_request({bytes}) == Decision::fail) {
+        throw_imitation(shape, {bytes});
       }
       address = real->raw_allocate(bytes);
     } catch (const c10::Error& error) {
@@ -53,10 +48,11 @@ class ForwardingAllocator final : public c10::Allocator {
 
 }  // namespace
 
-CpuInjector::CpuInjector(Observer& new_observer) {
+CpuInjector::CpuInjector(Observer& new_observer, model::ErrorShape new_shape) {
   // Storages keep a pointer to their allocator, so it lives for good.
   static auto* const forwarding = new ForwardingAllocator;
   real = c10::GetCPUAllocator();
+  shape = new_shape;
   observer = &new_observer;
   c10::SetCPUAllocator(forwarding);
 }

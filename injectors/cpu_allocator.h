@@ -1,7 +1,5 @@
-// Stands in front of PyTorch's CPU allocator.
-//
-// A real CPU failure is a plain RuntimeError that no CUDA handler recognises, so an injected one
-// imitates the CUDA error: torch.OutOfMemoryError, "CUDA out of memory. Tried to allocate ...".
+// Stands in front of PyTorch's CPU allocator. Its errors are imitations: a real CPU failure is a
+// plain RuntimeError that no CUDA handler recognises.
 #pragma once
 
 #include "injectors/observer.h"
@@ -11,7 +9,7 @@ namespace oomfuzz::injectors {
 // At most one at a time. Memory allocated meanwhile may outlive it.
 class CpuInjector {
  public:
-  explicit CpuInjector(Observer& observer);
+  CpuInjector(Observer& observer, model::ErrorShape shape);
   CpuInjector(const CpuInjector&) = delete;
   CpuInjector& operator=(const CpuInjector&) = delete;
   ~CpuInjector();

@@ -5,29 +5,42 @@
 #include <optional>
 #include <string_view>
 
+#include "harness/model/fault.h"
+
 namespace oomfuzz::injectors {
 
 struct Request {
   std::size_t bytes = 0;            // never 0: empty tensors cannot run out of memory
-  std::optional<int> device_index;  // empty on the CPU
+  std::optional<int> device_index;  // empty in host memory
+  const char* call = nullptr;       // the runtime or driver function; null for a tensor
 };
 
-enum class Decision { grant, fail };
+enum class Decision {
+  grant,
+  fail,
+  defer,  // grant it, and leave a CUDA error uncleared
+};
 
-// Called on whichever thread allocates or frees. Each `on_request` is followed on its thread by
-// one of `on_granted`, `on_failed` and `on_uninjectable`. Only `on_freed` runs under the real
-// allocator's lock.
+// Called on whichever thread allocates or frees. Any call may come under one of PyTorch's locks,
+// except `on_failed`.
 class Observer {
  public:
   virtual ~Observer() = default;
 
   virtual Decision on_request(const Request& request) = 0;
   virtual void on_granted(const void* address) = 0;
-  // The error is about to be thrown, whether it was injected or not.
+  // This thread's last request has failed, injected or not, and the error is on its way to the
+  // program. `message` is empty if it is for the caller to word. A failure that PyTorch absorbs by
+  // trying again is not reported.
   virtual void on_failed(std::string_view message) = 0;
   // The allocator would not fail. If this returns, the request is granted.
   virtual void on_uninjectable(std::string_view reason) = 0;
   virtual void on_freed(const void* address) noexcept = 0;
+
+  // Once, at the first CUDA tensor.
+  virtual void on_allocator(model::AllocatorMode mode) = 0;
+  // This thread has checked for a CUDA error. `surfaces` if it found a deferred one.
+  virtual void on_error_check(bool surfaces) = 0;
 };
 
 }  // namespace oomfuzz::injectors

@@ -2,10 +2,34 @@
 
 namespace oomfuzz::injectors {
 
-Trigger::Count Trigger::count(const std::string& site) {
-  model::Target here{site, ++occurrences_[site]};
-  const bool fires = here == target_;
-  return {++total_, std::move(here), fires};
+using model::Fault;
+
+Trigger::Count Trigger::count(const std::string& site, const Request& request) {
+  Count count{++total_, {site, ++occurrences_[site]}};
+  if (count.target != target_) return count;
+  capped_device_ = request.device_index;
+  cap_ = in_use_[capped_device_];
+  count.decision = fault_ == Fault::deferred ? Decision::defer : Decision::fail;
+  return count;
+}
+
+Decision Trigger::after_firing(const Request& request) {
+  const bool over_cap = fault_ == Fault::pressure && request.device_index == capped_device_ &&
+                        in_use_[capped_device_] + request.bytes > cap_;
+  return over_cap || fault_ == Fault::persistent ? Decision::fail : Decision::grant;
+}
+
+void Trigger::granted(const void* address, const Request& request, std::int64_t nth) {
+  freed(address);  // in case its free was not seen
+  blocks_[address] = {request, nth};
+  in_use_[request.device_index] += request.bytes;
+}
+
+std::optional<std::int64_t> Trigger::freed(const void* address) {
+  const auto block = blocks_.extract(address);
+  if (!block) return std::nullopt;
+  in_use_[block.mapped().request.device_index] -= block.mapped().request.bytes;
+  return block.mapped().nth > 0 ? std::optional(block.mapped().nth) : std::nullopt;
 }
 
 }  // namespace oomfuzz::injectors

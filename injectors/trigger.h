@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
 #include "harness/model/point.h"
+#include "injectors/observer.h"
 
 namespace oomfuzz::injectors {
 
@@ -16,19 +18,36 @@ class Trigger {
   struct Count {
     std::int64_t nth = 0;
     model::Target target;
-    bool fires = false;
+    Decision decision = Decision::grant;
   };
 
   // With no target it only counts.
-  explicit Trigger(std::optional<model::Target> target) : target_(std::move(target)) {}
+  Trigger(model::Fault fault, std::optional<model::Target> target)
+      : fault_(fault), target_(std::move(target)) {}
 
-  // Counts one allocation at `site`. Fires once, at the target.
-  Count count(const std::string& site);
+  // Until it has fired: counts one request at `site`.
+  Count count(const std::string& site, const Request& request);
+  // From then on.
+  Decision after_firing(const Request& request);
+
+  // What is in use, for `pressure`. `freed` gives back the block's `nth`, if it has one.
+  void granted(const void* address, const Request& request, std::int64_t nth);
+  std::optional<std::int64_t> freed(const void* address);
 
  private:
+  struct Block {
+    Request request;
+    std::int64_t nth = 0;
+  };
+
+  model::Fault fault_;
   std::optional<model::Target> target_;
   std::int64_t total_ = 0;
   std::unordered_map<std::string, std::int64_t> occurrences_;
+  std::unordered_map<const void*, Block> blocks_;
+  std::map<std::optional<int>, std::size_t> in_use_;  // by device, in requested bytes
+  std::optional<int> capped_device_;
+  std::size_t cap_ = 0;
 };
 
 }  // namespace oomfuzz::injectors

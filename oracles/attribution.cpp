@@ -71,7 +71,8 @@ Diagnosis explain_wrong(const Evidence& seen) {
                           model::in_words(attribution.answer), model::name_of(seen.truth.phase));
   }
   if (attribution.on_failing_thread) {
-    message += " It knew no better on the failing thread, at the moment of the fault.";
+    message += fmt::format(" On the failing thread, at the fault, it held {}: no better.",
+                           model::in_words(*attribution.on_failing_thread));
   } else if (!attribution.caught_on_failing_thread) {
     message +=
         " The error was caught on another thread; give the tool a peek() to learn whether "

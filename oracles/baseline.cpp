@@ -11,7 +11,7 @@ using model::KnownFinding;
 using model::Run;
 
 bool is_about(const KnownFinding& known, const Run& run) {
-  return known.scenario == run.scenario && known.device == run.device;
+  return known.scenario == run.scenario && known.device == run.device && known.fault == run.fault;
 }
 
 bool covers(const KnownFinding& known, const Run& run) {
@@ -20,11 +20,13 @@ bool covers(const KnownFinding& known, const Run& run) {
           (known.device == Device::vgpu && run.device == Device::cuda));
 }
 
-// The points at which `key` would have shown if it were still there.
-std::set<model::Target> tried_for(const model::FindingKey& key, const Run& run) {
+// The points at which it would have shown if it were still there.
+std::set<model::Target> tried_for(const KnownFinding& known, const Run& run) {
+  const model::FindingKey& key = known.key;
   std::set<model::Target> tried;
   for (const model::Trial& trial : run.trials) {
-    if (!trial.fired || !trial.target || !trial.truth) continue;
+    if (!trial.fired || !trial.target || !trial.truth || trial.key.error_shape != known.error_shape)
+      continue;
     if ((!key.tool || key.tool == trial.key.tool) &&
         (!key.phase || key.phase == trial.truth->phase)) {
       tried.insert(*trial.target);
@@ -48,10 +50,10 @@ bool has_gone(const KnownFinding& known, const Run& run) {
   const bool shows = std::any_of(run.findings.begin(), run.findings.end(),
                                  [&](const auto& finding) { return finding.key == known.key; });
   if (shows || !is_about(known, run)) return false;
-  const auto tried = tried_for(known.key, run);
+  const auto tried = tried_for(known, run);
   if (any_among(known.points, tried)) return true;
   // The program has changed where the finding was, and a whole sweep does not find it elsewhere.
-  return !run.narrowed && run.complete && !tried.empty() &&
+  return known.script == run.script && !run.narrowed && run.complete && !tried.empty() &&
          !any_among(known.points, census_of(run));
 }
 
@@ -72,21 +74,26 @@ model::Baseline updated_baseline(model::Baseline baseline, const Run& run) {
   std::erase_if(baseline, [&](const KnownFinding& known) { return has_gone(known, run); });
   const auto census = census_of(run);
   for (const model::Finding& finding : run.findings) {
+    const model::ErrorShape shape = run.trials[finding.trials.front()].key.error_shape;
     auto known = std::find_if(baseline.begin(), baseline.end(), [&](const KnownFinding& entry) {
-      return is_about(entry, run) && entry.key == finding.key;
+      return is_about(entry, run) && entry.script == run.script && entry.key == finding.key &&
+             entry.error_shape == shape;
     });
     if (known == baseline.end()) {
-      known = baseline.insert(known, {run.scenario, run.device, finding.key, finding.severity});
+      known = baseline.insert(known, {run.scenario, run.script, run.device, finding.key,
+                                      finding.severity, run.fault, shape});
     }
-    const auto tried = tried_for(finding.key, run);
+    const auto tried = tried_for(*known, run);
     std::erase_if(known->points, [&](const model::Target& point) {
       return tried.contains(point) || (!run.narrowed && !census.contains(point));
     });
     std::set<model::Target> shown;
     for (const std::size_t index : finding.trials) {
-      if (const auto& target = run.trials[index].target) shown.insert(*target);
+      const model::Trial& trial = run.trials[index];
+      if (trial.target && trial.key.error_shape == shape) shown.insert(*trial.target);
     }
-    known->points.insert(known->points.end(), shown.begin(), shown.end());
+    shown.insert(known->points.begin(), known->points.end());
+    known->points.assign(shown.begin(), shown.end());
   }
   return baseline;
 }

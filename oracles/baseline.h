@@ -6,7 +6,8 @@
 namespace oomfuzz::oracles {
 
 // Sets `Finding::known` and `Run::gone`. What is known on `vgpu` is known on `cuda` too, since
-// the one stands in for the other, but a finding can go only on its own device.
+// the one stands in for the other, but a finding can go only on its own device, under its own
+// fault and error shape.
 void apply_baseline(const model::Baseline& baseline, model::Run& run);
 
 // The baseline as this run leaves it. Entries that the run says nothing about are kept.

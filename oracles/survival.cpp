@@ -24,7 +24,11 @@ Deaths deaths_by_tool(const model::Run& run) {
   Deaths deaths;
   for (std::size_t index = 0; index < run.trials.size(); ++index) {
     const model::Trial& trial = run.trials[index];
-    if (trial.round > 0 || !died(trial)) continue;
+    if (trial.round > 0) continue;
+    if (!trial.fired && trial.outcome && trial.key.tool) {
+      deaths[{Kind::tool_error, trial.key.tool, "breaks_program"}].push_back(index);
+    }
+    if (!died(trial)) continue;
     const Kind kind = trial.outcome == Outcome::hung ? Kind::hang : Kind::crash;
     deaths[{kind, trial.key.tool, trial.signal.value_or("timeout")}].push_back(index);
   }
@@ -38,11 +42,17 @@ model::TrialKey without_tool(model::TrialKey key) {
 
 bool survives_without_tool(const model::Run& run, const model::Trial& trial) {
   return std::any_of(run.trials.begin(), run.trials.end(), [&](const model::Trial& other) {
-    return other.key == without_tool(trial.key) && other.fired && !died(other);
+    if (other.key != without_tool(trial.key)) return false;
+    return trial.fired ? other.fired && !died(other) : other.fired || !other.outcome;
   });
 }
 
 std::string message_for(const model::FindingKey& key, const model::Trial& example) {
+  if (key.kind == Kind::tool_error) {
+    return fmt::format(
+        "With {} attached the program fails before any fault ({}). Without it, it does not.",
+        key.tool.value_or(""), model::how_it_ended(example));
+  }
   const std::string place = model::in_words(example.truth.value_or(model::Truth{}));
   std::string message =
       key.kind == Kind::crash
@@ -70,6 +80,7 @@ std::vector<model::Finding> judge_survival(const model::Run& run) {
   for (const auto& [seen, trials] : deaths_by_tool(run)) {
     model::FindingKey key = seen;
     if (!survives_without_tool(run, run.trials[trials.front()])) key.tool.reset();
+    if (key.kind == Kind::tool_error && !key.tool) continue;
     by_cause[key].insert(by_cause[key].end(), trials.begin(), trials.end());
   }
   std::vector<model::Finding> findings;

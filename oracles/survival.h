@@ -1,4 +1,5 @@
-// Did the process live through the fault? Finds `crash` and `hang`.
+// Did the process live through the fault, and up to it? Finds `crash` and `hang`, and `tool_error`
+// for a tool whose hooks break the program.
 #pragma once
 
 #include <vector>

@@ -41,14 +41,12 @@ bool is_nearby(const FieldValue& said, const FieldValue& actual, const model::Tr
   return *module == point.leaf_before || *module == point.leaf_after;
 }
 
-}  // namespace
-
-Comparison compare(const model::Answer& answer, const model::Trial& trial, const model::Run& run) {
-  const model::Fields& said = answer.fields;
+Comparison against(const model::Truth& place, const model::Fields& said, const model::Trial& trial,
+                   const model::Run& run) {
   if (std::all_of(said.begin(), said.end(), [](auto& field) { return is_null(field.second); })) {
     return {Verdict::silent};
   }
-  const model::Fields truth = model::fields_of(trial.truth.value_or(model::Truth{}));
+  const model::Fields truth = model::fields_of(place);
   std::vector<std::string> false_fields;
   int placed = 0;  // of phase and module
   for (const auto& [field, value] : said) {
@@ -66,6 +64,25 @@ Comparison compare(const model::Answer& answer, const model::Trial& trial, const
     }
   }
   return {Verdict::wrong, false_fields.front()};
+}
+
+}  // namespace
+
+Comparison compare(const model::Answer& answer, const model::Trial& trial, const model::Run& run) {
+  const model::Truth cause = trial.truth.value_or(model::Truth{});
+  Comparison best = against(cause, answer.fields, trial, run);
+  model::Fields renamed = answer.fields;
+  for (const std::string& alias : answer.module_aliases) {
+    renamed["module"] = alias;
+    const Comparison other = against(cause, renamed, trial, run);
+    if (other.verdict < best.verdict) best = other;
+  }
+  // Where a deferred error surfaced is true, but it is not the cause.
+  if (best.verdict == Verdict::wrong && trial.surfaced &&
+      against(*trial.surfaced, answer.fields, trial, run).verdict != Verdict::wrong) {
+    return {Verdict::near};
+  }
+  return best;
 }
 
 }  // namespace oomfuzz::oracles

@@ -16,6 +16,7 @@ struct Totals {
   int known = 0;
   int gone = 0;
   bool complete = true;
+  bool tested = false;
   bool none_asked = false;
 
   void add(const model::Run& run) {
@@ -23,6 +24,7 @@ struct Totals {
     for (const model::Trial& trial : run.trials) {
       if (trial.round > 0) continue;
       fired += trial.fired ? 1 : 0;
+      tested |= trial.fired && !run.problem;
       missed += injects && !trial.fired ? 1 : 0;
     }
     for (const model::Finding& finding : run.findings) {
@@ -40,11 +42,10 @@ Conclusion conclude(const std::vector<model::Run>& runs) {
   Totals totals;
   for (const model::Run& run : runs) totals.add(run);
   if (!totals.complete) return {ExitStatus::nothing_tested, "INCOMPLETE: the sweep broke off."};
-  if (totals.fired == 0 && !totals.none_asked) {
-    return {ExitStatus::nothing_tested, "NOTHING WAS TESTED: no fault fired."};
-  }
-  if (totals.fired == 0)
+  if (!totals.tested && totals.fresh + totals.gone == 0) {
+    if (!totals.none_asked) return {ExitStatus::nothing_tested, "NOTHING WAS TESTED."};
     return {ExitStatus::passed, "DONE: no fault was asked for, and none fired."};
+  }
 
   std::string line = counted(totals.fired, "fault") + " fired";
   if (totals.missed > 0) line += fmt::format(" and {} did not", totals.missed);

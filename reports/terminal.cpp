@@ -1,6 +1,7 @@
 #include "reports/terminal.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -23,7 +24,29 @@ using model::Verdict;
 
 std::string device_of(const Run& run) {
   if (run.device != model::Device::vgpu) return name_of(run.device);
-  return "vgpu (a virtual GPU: no values are computed, and cuDNN is off)";
+  return fmt::format("vgpu (a virtual {}: no values are computed, and cuDNN is off)",
+                     run.gpu.value_or("GPU"));
+}
+
+std::string mebibytes(std::int64_t bytes) {
+  return fmt::format("{:g} MiB", static_cast<double>(bytes) / (1 << 20));
+}
+
+// What sets this run apart from one fault at a time on a whole card.
+Row conditions(const Run& run) {
+  const model::Limits& limits = run.limits;
+  Row parts;
+  if (run.fault != model::Fault::once && run.fault != model::Fault::none)
+    parts.push_back("a " + name_of(run.fault) + " fault");
+  if (run.allocator && run.allocator != model::AllocatorMode::native)
+    parts.push_back(name_of(*run.allocator));
+  if (limits.capacity) parts.push_back("a capacity of " + mebibytes(*limits.capacity));
+  if (limits.reserve > 0) parts.push_back(mebibytes(limits.reserve) + " hidden");
+  if (limits.neighbour > 0) {
+    parts.push_back(fmt::format("a neighbour that takes {} at step {}", mebibytes(limits.neighbour),
+                                limits.neighbour_step));
+  }
+  return parts;
 }
 
 std::string file_and_line(const model::Truth& truth) {
@@ -38,10 +61,16 @@ std::string summary(const Run& run) {
     tried.insert(trial.key.nth.value_or(0));
     if (trial.outcome) ++outcomes[*trial.outcome];
   }
-  std::vector<Row> rows{{"Program", run.scenario ? "scenario " + *run.scenario : run.program},
-                        {"Device", device_of(run) + ", PyTorch " + run.torch},
-                        {"Census", counted(std::ssize(run.points), "allocation") + " over " +
-                                       counted(run.steps, "optimizer step")}};
+  std::vector<Row> rows{
+      {"Program", run.scenario ? "scenario " + *run.scenario : run.program},
+      {"Device", device_of(run) + ", PyTorch " + run.torch},
+      {"Census",
+       counted(std::ssize(run.points),
+               run.fault == model::Fault::driver ? "runtime or driver allocation" : "allocation") +
+           " over " + counted(run.steps, "optimizer step")}};
+  if (const Row parts = conditions(run); !parts.empty()) {
+    rows.insert(rows.end() - 1, {"With", fmt::to_string(fmt::join(parts, ", "))});
+  }
   if (run.dry_run) {
     rows.push_back({"Points", fmt::format("would try {} of {} selected (--dry-run)",
                                           run.planned.size(), run.selected)});
@@ -62,13 +91,17 @@ std::string summary(const Run& run) {
   return table("", rows);
 }
 
+std::string call_of(const model::Point& point) { return point.call ? ", " + *point.call : ""; }
+
 std::string planned_points(const Run& run) {
   std::vector<Row> rows{{"nth", "site", "bytes", "step", "thread", "truth", "source"}};
   for (const std::int64_t nth : run.planned) {
     const model::Point& point = run.points.at(nth - 1);
     rows.push_back({std::to_string(nth), point.target.site, std::to_string(point.bytes),
                     std::to_string(point.truth.step), name_of(point.truth.thread),
-                    in_words(point.truth), file_and_line(point.truth)});
+                    in_words(point.truth) + call_of(point) +
+                        (point.surfaces_in ? ", surfaces in " + name_of(*point.surfaces_in) : ""),
+                    file_and_line(point.truth)});
   }
   return rows.size() > 1 ? "\n" + table("  ", rows) : "";
 }
@@ -77,9 +110,12 @@ std::string last_lines(const std::string& output) {
   constexpr std::size_t most = 8;
   std::vector<std::string> lines;
   std::istringstream stream(output);
+  bool fatal = false;
   for (std::string line; std::getline(stream, line);) {
-    // Python's fault handler ends with a long list of every loaded extension.
-    if (!line.empty() && !line.starts_with("Extension modules:")) lines.push_back(line);
+    if (!line.empty()) lines.push_back(line);
+    // Of the fault handler's stack, the innermost line says enough.
+    fatal |= line.starts_with("Fatal Python error");
+    if (fatal && line.starts_with("  File ")) break;
   }
   std::string text;
   for (std::size_t i = lines.size() - std::min(lines.size(), most); i < lines.size(); ++i) {
@@ -88,15 +124,28 @@ std::string last_lines(const std::string& output) {
   return text;
 }
 
-// The truth of one trial, above what its tool said.
-std::string example(const Trial& trial) {
-  const model::Truth truth = trial.truth.value_or(model::Truth{});
-  std::string when = fmt::format("step {}, micro-batch {}, {} thread", truth.step,
+std::string circumstances(const model::Truth& truth) {
+  std::string text = fmt::format("step {}, micro-batch {}, {} thread", truth.step,
                                  truth.micro_batch, name_of(truth.thread));
-  if (truth.device_index) when += fmt::format(", GPU {}", *truth.device_index);
-  if (truth.source) when += ", " + file_and_line(truth);
-  const std::string nth = trial.key.nth ? fmt::format("#{}", *trial.key.nth) : "";
-  std::string text = fmt::format("    {:<6} truth: {} ({})\n", nth, in_words(truth), when);
+  if (truth.device_index) text += fmt::format(", GPU {}", *truth.device_index);
+  return truth.source ? text + ", " + file_and_line(truth) : text;
+}
+
+// The truth of one trial, above what its tool said.
+std::string example(const Run& run, const Trial& trial) {
+  const model::Truth truth = trial.truth.value_or(model::Truth{});
+  const auto& nth = trial.key.nth;
+  std::string text = fmt::format("    {:<6} {}: {}{} ({})\n", nth ? fmt::format("#{}", *nth) : "",
+                                 trial.surfaced ? "cause" : "truth", in_words(truth),
+                                 nth ? call_of(run.points.at(*nth - 1)) : "", circumstances(truth));
+  if (trial.surfaced) {
+    text += fmt::format("           surfaced: {} ({})\n", in_words(*trial.surfaced),
+                        circumstances(*trial.surfaced));
+  }
+  if (run.fault == model::Fault::none && trial.fired && trial.error) {
+    text += paragraph("           error: ", trial.error->message.substr(
+                                                0, trial.error->message.find(" If reserved but")));
+  }
   if (trial.attribution && trial.attribution->asked) {
     const model::Attribution& said = *trial.attribution;
     text += fmt::format("           tool:  {}, {}", in_words(said.answer), name_of(said.verdict));
@@ -106,12 +155,21 @@ std::string example(const Trial& trial) {
     text += '\n';
   }
   if (trial.outcome == model::Outcome::other_error && trial.error) {
-    text += paragraph("           then:  ",
-                      trial.error->type + ": " + trial.error->message.substr(0, 300));
+    text += paragraph("           then:  ", model::how_it_ended(trial));
   } else if (trial.output) {
     text += last_lines(*trial.output);
   }
   return text;
+}
+
+std::string tally(const auto& columns, const auto& counts_by_row) {
+  std::vector<Row> rows{{""}};
+  rows[0].insert(rows[0].end(), columns.begin(), columns.end());
+  for (const auto& [name, counts] : counts_by_row) {
+    rows.push_back({name_of(name)});
+    for (const int count : counts) rows.back().push_back(std::to_string(count));
+  }
+  return table("  ", rows);
 }
 
 std::string tool_heading(const model::Tool& tool) {
@@ -138,15 +196,9 @@ std::string tool_section(const Run& run, const model::Tool& tool) {
   }
   if (counts.empty()) return tool.unavailable ? tool_heading(tool) : "";
 
-  std::vector<Row> rows{{""}};
-  rows[0].insert(rows[0].end(), verdicts.begin(), verdicts.end());
-  for (const auto& [phase, row] : counts) {
-    rows.push_back({name_of(phase)});
-    for (const int count : row) rows.back().push_back(std::to_string(count));
-  }
-  std::string text = tool_heading(tool) + table("  ", rows);
+  std::string text = tool_heading(tool) + tally(verdicts, counts);
   if (!passing.empty()) text += "  For example:\n";
-  for (const auto& [verdict, trial] : passing) text += example(*trial);
+  for (const auto& [verdict, trial] : passing) text += example(run, *trial);
   return text;
 }
 
@@ -163,9 +215,20 @@ std::string outcome_examples(const Run& run) {
   }
   std::string text;
   for (const auto& [outcome, trial] : first) {
-    text += fmt::format("\n  {}, for example:\n{}", name_of(outcome), example(*trial));
+    text += fmt::format("\n  {}, for example:\n{}", name_of(outcome), example(run, *trial));
   }
   return text;
+}
+
+// A handler that knows only some wordings of the error shows here.
+std::string outcomes_by_shape(const Run& run) {
+  constexpr auto outcomes = names(model::Outcome{});
+  std::map<model::ErrorShape, std::array<int, outcomes.size()>> counts;
+  for (const Trial& trial : run.trials) {
+    if (trial.fired && trial.round == 0 && trial.outcome)
+      ++counts[trial.key.error_shape].at(static_cast<std::size_t>(*trial.outcome));
+  }
+  return counts.size() > 1 ? "\n" + tally(outcomes, counts) : "";
 }
 
 std::string title_of(const model::FindingKey& key) {
@@ -182,7 +245,7 @@ std::string finding_section(const Run& run, const model::Finding& finding,
   std::set<model::Activity> shown;
   for (const std::size_t index : finding.trials) {
     const Trial& trial = run.trials.at(index);
-    if (trial.truth && shown.insert(trial.truth->activity).second) text += example(trial);
+    if (trial.truth && shown.insert(trial.truth->activity).second) text += example(run, trial);
     if (finding.key.kind != model::Kind::misattribution) break;
   }
   const std::size_t arguments = std::min(finding.replay.find(' '), finding.replay.size());
@@ -192,9 +255,12 @@ std::string finding_section(const Run& run, const model::Finding& finding,
 }  // namespace
 
 std::string render(const Run& run, std::string_view command) {
+  if (run.torch.empty())
+    return printable(run.scenario.value_or(run.program) +
+                     " was not run: " + run.problem.value_or("") + '\n');
   std::string text = summary(run);
   if (run.dry_run) text += planned_points(run);
-  text += outcome_examples(run);
+  text += outcomes_by_shape(run) + outcome_examples(run);
   for (const model::Tool& tool : run.tools) text += tool_section(run, tool);
   for (const model::Finding& finding : run.findings) text += finding_section(run, finding, command);
   for (const model::KnownFinding& known : run.gone) {

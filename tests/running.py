@@ -19,6 +19,11 @@ needs_vgpu = pytest.mark.skipif(
 )
 DEVICES = ["cpu", pytest.param("vgpu", marks=needs_vgpu)]
 
+MODES = [
+    pytest.param(mode, marks=needs_vgpu)
+    for mode in ("native", "expandable_segments", "cudaMallocAsync")
+]
+
 PRELUDE = """\
 import os, sys, torch
 from torch import nn
@@ -46,10 +51,16 @@ class Result:
         return [(f["kind"], f["cause"], f["phase"]) for f in self["findings"]]
 
 
+def mode_options(mode):
+    return ["--device", "cpu"] if mode == "cpu" else ["--device", "vgpu", "--allocator", mode]
+
+
 def run(words, status, **options):
     options.setdefault("env", ENVIRONMENT)
     done = subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
-    assert done.returncode == status, done.stdout + done.stderr
+    assert done.returncode in (status if isinstance(status, tuple) else [status]), (
+        done.stdout + done.stderr
+    )
     return Result(done.returncode, done.stdout, done.stderr, None)
 
 

@@ -31,15 +31,15 @@ MUTATIONS = {
     ),
     "the injector fails the next occurrence": (
         "injectors/trigger.cpp",
-        "here == target_",
-        "model::Target{site, here.occurrence - 1} == target_",
+        "++occurrences_[site]}",
+        "++occurrences_[site] - (target_ ? 1 : 0)}",
     ),
     "the CPU injector grants": (
         "injectors/cpu_allocator.cpp",
-        "        throw_out_of_memory(bytes);",
+        "        throw_imitation(shape, {bytes});",
         "",
     ),
-    "the shim grants": ("injectors/shim.cpp", "denied = on", "denied = on && false"),
+    "the shim grants": ("injectors/shim/gate.cpp", "denied = on", "denied = on && false"),
 }
 
 pytestmark = needs_vgpu

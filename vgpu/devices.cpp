@@ -10,17 +10,21 @@ namespace {
 
 cudaDeviceProp properties_of(int device) {
   cudaDeviceProp properties{};
-  std::snprintf(properties.name, sizeof properties.name, "%s", profile.name);
+  const Profile& card = profile();
+  std::snprintf(properties.name, sizeof properties.name, "oomfuzz virtual %s", card.name.c_str());
   properties.uuid.bytes[15] = static_cast<char>(device + 1);
   properties.pciBusID = device + 1;
-  properties.major = profile.major;
-  properties.minor = profile.minor;
-  properties.multiProcessorCount = profile.multiprocessors;
-  properties.totalGlobalMem = profile.capacity;
-  // The limits of compute capability 8.6.
+  properties.major = card.capability / 10;
+  properties.minor = card.capability % 10;
+  properties.multiProcessorCount = card.multiprocessors;
+  properties.totalGlobalMem = card.capacity;
+  properties.maxThreadsPerMultiProcessor = card.threads_per_multiprocessor;
+  properties.sharedMemPerMultiprocessor = card.shared_kib_per_multiprocessor << 10;
+  // From 8.0 on, CUDA keeps 1 KiB of each block's for itself.
+  properties.sharedMemPerBlockOptin =
+      properties.sharedMemPerMultiprocessor - (card.capability >= 80 ? 1024 : 0);
   properties.warpSize = 32;
   properties.maxThreadsPerBlock = 1024;
-  properties.maxThreadsPerMultiProcessor = 1536;
   properties.maxBlocksPerMultiProcessor = 16;
   properties.maxThreadsDim[0] = properties.maxThreadsDim[1] = 1024;
   properties.maxThreadsDim[2] = 64;
@@ -28,8 +32,6 @@ cudaDeviceProp properties_of(int device) {
   properties.maxGridSize[1] = properties.maxGridSize[2] = 65535;
   properties.regsPerBlock = properties.regsPerMultiprocessor = 65536;
   properties.sharedMemPerBlock = 48 << 10;
-  properties.sharedMemPerBlockOptin = 99 << 10;
-  properties.sharedMemPerMultiprocessor = 100 << 10;
   properties.totalConstMem = 64 << 10;
   properties.l2CacheSize = 6 << 20;
   properties.unifiedAddressing = properties.canMapHostMemory = properties.concurrentKernels = 1;

@@ -41,6 +41,14 @@ class Stubs {
   }
 };
 
+// The driver numbers its common errors as the runtime does, but leaves the last error alone.
+CUresult as_driver(const auto& runtime_call) {
+  const cudaError_t before = last_error();
+  const cudaError_t status = runtime_call();
+  last_error() = before;
+  return static_cast<CUresult>(status);
+}
+
 CUcontext context_of(int device) { return reinterpret_cast<CUcontext>(&card(device)); }
 
 }  // namespace
@@ -49,7 +57,8 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
                                              unsigned long long,
                                              cudaDriverEntryPointQueryResult* status) {
   static void* const self = dlopen("liboomfuzz_vgpu.so", RTLD_LAZY | RTLD_NOLOAD);
-  *function = dlsym(self, name);
+  *function = dlsym(self, (name + std::string("_v2")).c_str());
+  if (*function == nullptr) *function = dlsym(self, name);
   if (*function == nullptr) *function = Stubs::named(name);
   if (status != nullptr) *status = cudaDriverEntryPointSuccess;
   return cudaSuccess;
@@ -99,6 +108,28 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
 }
 
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
+  *address = reinterpret_cast<CUdeviceptr>(card(current_device()).allocate(bytes));
+  return *address != 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  return as_driver([&] {
+    return cudaFree(reinterpret_cast<void*>(address));
+  });  // NOLINT(performance-no-int-to-ptr)
+}
+
+CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned flags) {
+  return as_driver([&] { return cudaHostAlloc(address, bytes, flags); });
+}
+
+CUresult cuMemAllocHost(void** address, size_t bytes) { return cuMemHostAlloc(address, bytes, 0); }
+
+CUresult cuMemFreeHost(void* address) {
+  return as_driver([&] { return cudaFreeHost(address); });
+}
 
 CUresult cuGetErrorString(CUresult, const char** text) {
   *text = "an error from the oomfuzz virtual GPU";

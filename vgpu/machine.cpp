@@ -1,6 +1,7 @@
 #include "vgpu/machine.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,12 +16,10 @@
 namespace oomfuzz::vgpu {
 namespace {
 
-constexpr int max_devices = 16;
-constexpr std::size_t granule = std::size_t{2} << 20;
-// A real card maps scattered pages, so fragmentation of addresses must not cause an OOM here.
-constexpr std::size_t address_space = 4 * profile.capacity;
-
-std::size_t rounded(std::size_t bytes) { return (bytes + granule - 1) / granule * granule; }
+std::size_t whole_pages(std::size_t bytes) {
+  const std::size_t page = getpagesize();
+  return (bytes + page - 1) / page * page;
+}
 
 // As in CUDA, the list ends at the first entry that names no device.
 int count_visible() {
@@ -39,28 +38,54 @@ int count_visible() {
 
 }  // namespace
 
-void* Card::allocate(std::size_t bytes) {
-  const std::lock_guard lock(mutex_);
-  has_context = true;
-  if (bytes > profile.capacity - used_) return nullptr;
-  if (base_ == nullptr) {
-    void* mapped = mmap(nullptr, address_space + granule, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mapped == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
-      stop("cannot map address space for device memory; lift `ulimit -v`, or use --device cpu");
+const Profile& profile() {
+  static const Profile* const described = [] {
+    auto* card = new Profile;
+    if (const char* text = std::getenv("OOMFUZZ_VGPU")) {
+      std::istringstream fields(text);
+      fields >> card->capability >> card->capacity >> card->multiprocessors >>
+          card->threads_per_multiprocessor >> card->shared_kib_per_multiprocessor >> std::ws;
+      std::getline(fields, card->name);
     }
-    madvise(mapped, address_space + granule, MADV_DONTDUMP);
-    const auto address = reinterpret_cast<std::uintptr_t>(mapped);
-    base_ = static_cast<char*>(mapped) + (rounded(address) - address);
+    return card;
+  }();
+  return *described;
+}
+
+char* map_address_space(std::size_t bytes) {
+  void* mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
+    stop("cannot map address space for device memory; lift `ulimit -v`, or lower --capacity");
+  }
+  madvise(mapped, bytes, MADV_DONTDUMP);
+  return static_cast<char*>(mapped);
+}
+
+bool Card::charge(std::size_t bytes) {
+  has_context = true;
+  for (std::size_t used = used_; bytes <= profile().capacity - used;) {
+    if (used_.compare_exchange_weak(used, used + bytes)) return true;
+  }
+  return false;
+}
+
+void* Card::allocate(std::size_t bytes) {
+  // A real card maps scattered pages, so fragmentation of addresses must not cause an OOM here.
+  const std::size_t address_space = 4 * profile().capacity + (std::size_t{16} << 30);
+  if (!charge(bytes)) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (base_ == nullptr) {
+    base_ = map_address_space(address_space);
+    mappings.add(base_, address_space);
   }
   char* start = base_;
   for (const auto& [block, size] : blocks_) {
     if (start + bytes <= block) break;
-    start = block + rounded(size);
+    start = block + whole_pages(size);
   }
-  if (start + bytes > base_ + address_space) return nullptr;
+  if (start + bytes > base_ + address_space) stop("the card's address space is too fragmented");
   blocks_[start] = bytes;
-  used_ += bytes;
   return start;
 }
 
@@ -68,19 +93,9 @@ bool Card::release(void* address) {
   const std::lock_guard lock(mutex_);
   const auto block = blocks_.extract(static_cast<char*>(address));
   if (!block) return false;
-  used_ -= block.mapped();
-  madvise(address, rounded(block.mapped()), MADV_DONTNEED);
+  refund(block.mapped());
+  madvise(address, whole_pages(block.mapped()), MADV_DONTNEED);
   return true;
-}
-
-bool Card::contains(const void* address) {
-  const std::lock_guard lock(mutex_);
-  return base_ != nullptr && address >= base_ && address < base_ + address_space;
-}
-
-std::size_t Card::used() {
-  const std::lock_guard lock(mutex_);
-  return used_;
 }
 
 int installed_devices() {
@@ -104,7 +119,7 @@ Card& card(int device) {
 
 std::optional<int> device_holding(const void* address) {
   for (int device = 0; device < visible_devices(); ++device) {
-    if (card(device).contains(address)) return device;
+    if (card(device).mappings.contains(address)) return device;
   }
   return std::nullopt;
 }

@@ -9,17 +9,28 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
+
+#include "vgpu/ranges.h"
 
 namespace oomfuzz::vgpu {
 
+constexpr int max_devices = 16;
+
 struct Profile {
-  const char* name;
-  int major;
-  int minor;
-  int multiprocessors;
-  std::size_t capacity;
+  int capability = 86;
+  std::size_t capacity = std::size_t{24} << 30;
+  int multiprocessors = 82;
+  int threads_per_multiprocessor = 1536;
+  std::size_t shared_kib_per_multiprocessor = 100;
+  std::string name = "GPU";
 };
-constexpr Profile profile{"oomfuzz virtual GPU", 8, 6, 82, std::size_t{24} << 30};
+
+// From OOMFUZZ_VGPU, which has those fields in that order with spaces between them.
+const Profile& profile();
+
+// Takes no memory until it is written.
+char* map_address_space(std::size_t bytes);
 
 // Device memory is host address space, given pages only where it is written.
 class Card {
@@ -29,16 +40,19 @@ class Card {
   void* allocate(std::size_t bytes);
   // False unless `address` is the start of one of this card's blocks.
   bool release(void* address);
-  bool contains(const void* address);
-  std::size_t used();
+  // For memory that has no address of its own. False if it does not fit.
+  bool charge(std::size_t bytes);
+  void refund(std::size_t bytes) { used_ -= bytes; }
+  [[nodiscard]] std::size_t used() const { return used_; }
 
+  Ranges mappings;  // the addresses that are on this card
   std::atomic<bool> has_context = false;
 
  private:
   std::mutex mutex_;
   char* base_ = nullptr;
   std::map<char*, std::size_t> blocks_;
-  std::size_t used_ = 0;
+  std::atomic<std::size_t> used_ = 0;
 };
 
 // From OOMFUZZ_VGPU_COUNT; the default is 1.

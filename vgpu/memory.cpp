@@ -12,33 +12,8 @@ using namespace oomfuzz::vgpu;
 
 namespace {
 
-class PinnedRanges {
- public:
-  void add(const void* address, std::size_t bytes) {
-    const std::lock_guard lock(mutex_);
-    ranges_[static_cast<const char*>(address)] = bytes;
-  }
-
-  bool remove(const void* address) {
-    const std::lock_guard lock(mutex_);
-    return ranges_.erase(static_cast<const char*>(address)) > 0;
-  }
-
-  bool contains(const void* address) {
-    const std::lock_guard lock(mutex_);
-    auto range = ranges_.upper_bound(static_cast<const char*>(address));
-    if (range == ranges_.begin()) return false;
-    --range;
-    return address < range->first + range->second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<const char*, std::size_t> ranges_;
-};
-
-PinnedRanges& pinned() {
-  static auto* const ranges = new PinnedRanges;
+Ranges& pinned() {
+  static auto* const ranges = new Ranges;
   return *ranges;
 }
 
@@ -49,6 +24,17 @@ cudaError_t cudaMalloc(void** address, size_t bytes) {
   return *address != nullptr || bytes == 0 ? cudaSuccess : fail(cudaErrorMemoryAllocation);
 }
 
+// It counts against the card: paging out to the host is not modelled.
+cudaError_t cudaMallocManaged(void** address, size_t bytes, unsigned /*flags*/) {
+  return cudaMalloc(address, bytes);
+}
+
+cudaError_t cudaMallocPitch(void** address, size_t* pitch, size_t width, size_t height) {
+  constexpr size_t alignment = 512;
+  *pitch = (width + alignment - 1) / alignment * alignment;
+  return cudaMalloc(address, *pitch * height);
+}
+
 cudaError_t cudaFree(void* address) {
   card(current_device()).has_context = true;
   if (address == nullptr) return cudaSuccess;
@@ -57,8 +43,8 @@ cudaError_t cudaFree(void* address) {
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  if (free != nullptr) *free = profile.capacity - card(current_device()).used();
-  if (total != nullptr) *total = profile.capacity;
+  if (free != nullptr) *free = profile().capacity - card(current_device()).used();
+  if (total != nullptr) *total = profile().capacity;
   return cudaSuccess;
 }
 
@@ -66,6 +52,10 @@ cudaError_t cudaHostAlloc(void** address, size_t bytes, unsigned /*flags*/) {
   if (posix_memalign(address, getpagesize(), bytes) != 0) return fail(cudaErrorMemoryAllocation);
   pinned().add(*address, bytes);
   return cudaSuccess;
+}
+
+cudaError_t cudaMallocHost(void** address, size_t bytes) {
+  return cudaHostAlloc(address, bytes, 0);
 }
 
 cudaError_t cudaFreeHost(void* address) {

@@ -23,10 +23,6 @@ void not_modelled(const std::string& what) {
 #define NOT_MODELLED(feature, function) \
   extern "C" void function() { oomfuzz::vgpu::not_modelled(feature " (" #function ")"); }
 
-NOT_MODELLED("the cudaMallocAsync backend", cudaDeviceGetDefaultMemPool)
-NOT_MODELLED("the cudaMallocAsync backend", cudaMallocAsync)
-NOT_MODELLED("expandable segments", cuMemAddressReserve)
-NOT_MODELLED("expandable segments", cuMemGetAllocationGranularity)
 NOT_MODELLED("CUDA graphs", cudaStreamBeginCapture)
 NOT_MODELLED("sharing memory between processes", cudaIpcGetMemHandle)
 NOT_MODELLED("sharing events between processes", cudaIpcGetEventHandle)

@@ -4,6 +4,9 @@
 
 namespace oomfuzz::vgpu {
 
-void apply_settings() { at::globalContext().setUserEnabledCuDNN(false); }
+void apply_settings() {
+  at::globalContext().setUserEnabledCuDNN(false);
+  at::globalContext().setSDPUseCuDNN(false);
+}
 
 }  // namespace oomfuzz::vgpu

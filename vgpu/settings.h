@@ -3,7 +3,8 @@
 
 namespace oomfuzz::vgpu {
 
-// Switches cuDNN off, so that convolutions and batch norm use PyTorch's own CUDA kernels.
+// Switches cuDNN off, so that convolutions, batch norm and attention use PyTorch's own CUDA
+// kernels.
 void apply_settings();
 
 }  // namespace oomfuzz::vgpu

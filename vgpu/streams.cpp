@@ -91,7 +91,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
   attributes->maxThreadsPerBlock = 1024;
   attributes->maxDynamicSharedSizeBytes = 48 << 10;
   attributes->numRegs = 32;
-  attributes->ptxVersion = attributes->binaryVersion = 10 * profile.major + profile.minor;
+  attributes->ptxVersion = attributes->binaryVersion = profile().capability;
   return cudaSuccess;
 }
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void*, int,

@@ -1,5 +1,7 @@
 #include "harness/agent/agent.h"
 
+#include <utility>
+
 #include "harness/model/errors.h"
 #include "injectors/cpu_allocator.h"
 #include "injectors/cuda_allocator.h"
@@ -8,21 +10,30 @@ namespace oomfuzz::agent {
 namespace {
 
 using injectors::Decision;
+using model::Fault;
 using records::Ending;
 using records::Purpose;
 
 // The request that this thread is making.
 struct Pending {
-  std::int64_t nth = 0;  // 0 if it is not counted
+  std::optional<injectors::Request> request;  // empty if it is not watched
+  std::int64_t nth = 0;                       // 0 if it is not a point
   bool chosen = false;
   model::Failure failure;
 };
 thread_local Pending pending;
 
-std::shared_ptr<void> inject(model::Device device, injectors::Observer& observer) {
-  if (device == model::Device::cpu) return std::make_shared<injectors::CpuInjector>(observer);
+// The points of this thread since its last check for a CUDA error.
+thread_local std::vector<std::int64_t> unchecked;
+
+std::shared_ptr<void> inject(model::Device device, const records::Job& job,
+                             injectors::Observer& observer) {
+  if (device == model::Device::cpu)
+    return std::make_shared<injectors::CpuInjector>(observer, job.error_shape);
 #ifdef OOMFUZZ_HAS_CUDA
-  return std::make_shared<injectors::CudaInjector>(observer);
+  const auto level =
+      job.fault == Fault::driver ? injectors::Level::driver : injectors::Level::allocator;
+  return std::make_shared<injectors::CudaInjector>(observer, job.error_shape, level);
 #else
   throw model::HarnessError("this build has the cpu device only");
 #endif
@@ -36,48 +47,56 @@ Agent::Agent(records::Job job, model::Device device, truth::Language& language, 
       channel_(channel),
       host_(host),
       recording_(job_.purpose == Purpose::census),
-      trigger_(job_.target),
+      trigger_(job_.fault, job_.target),
       tracker_(language, *this),
-      injector_(inject(device, *this)) {}
+      injector_(inject(device, job_, *this)) {}
 
 Decision Agent::on_request(const injectors::Request& request) {
-  pending.nth = 0;
-  const bool wanted = job_.purpose == Purpose::census ? recording_.load() : !fired_;
-  if (!wanted || !truth::Tracker::watching()) return Decision::grant;
+  pending = {};
+  if (!truth::Tracker::watching() || (job_.purpose == Purpose::census && !recording_))
+    return Decision::grant;
+  pending.request = request;
+  truth::Place place;
+  if (!fired_) place = tracker_.locate(request.device_index, request.call);
 
-  truth::Place place = tracker_.locate(request.device_index);
   const std::lock_guard lock(mutex_);
-  auto [nth, target, fires] = trigger_.count(place.site);
+  if (fired_) return trigger_.after_firing(request);
+  auto [nth, target, decision] = trigger_.count(place.site, request);
   const auto bytes = static_cast<std::int64_t>(request.bytes);
   if (recording_) {
-    channel_.send(records::Allocated{{nth, bytes, target, place.truth, place.leaf_before}});
+    model::Point point{nth, bytes, target, place.truth, place.leaf_before};
+    if (request.call != nullptr) point.call = request.call;
+    channel_.send(records::Allocated{point});
   }
-  pending = {nth,
-             fires,
-             {bytes, std::move(target), std::move(place.truth), std::move(place.operators),
-              std::move(place.leaf_before)}};
-  if (!fires) return Decision::grant;
-  fire();
-  return Decision::fail;
+  pending.nth = nth;
+  pending.chosen = decision != Decision::grant;
+  pending.failure = {bytes, std::move(target), std::move(place.truth), std::move(place.operators),
+                     std::move(place.leaf_before)};
+  if (pending.chosen) fire();
+  return decision;
 }
 
 void Agent::fire() {
   fault_step_ = pending.failure.truth.step;
+  fault_device_ = pending.failure.truth.device_index;
+  idle_passes_ = 0;
   fired_ = true;
   channel_.send(records::Fired{pending.failure});
 }
 
 void Agent::on_granted(const void* address) {
-  if (pending.nth == 0 || !recording_) return;
+  if (!pending.request) return;
+  if (recording_ && job_.fault == Fault::deferred) unchecked.push_back(pending.nth);
   const std::lock_guard lock(mutex_);
-  live_[address] = pending.nth;
+  trigger_.granted(address, *pending.request, pending.nth);
 }
 
 void Agent::on_failed(std::string_view message) {
-  if (pending.nth == 0) return;
+  const std::int64_t nth = std::exchange(pending.nth, 0);
+  if (nth == 0) return;
   if (job_.purpose == Purpose::census) {
     channel_.send(records::RanOut{});
-    channel_.send(records::Freed{pending.nth});
+    channel_.send(records::Freed{nth});
     return;
   }
   if (!pending.chosen) {
@@ -93,9 +112,22 @@ void Agent::on_uninjectable(std::string_view reason) {
 }
 
 void Agent::on_freed(const void* address) noexcept {
-  if (!recording_ || !truth::Tracker::installed()) return;
+  if (!truth::Tracker::installed()) return;
   const std::lock_guard lock(mutex_);
-  if (const auto block = live_.extract(address)) channel_.send(records::Freed{block.mapped()});
+  const auto nth = trigger_.freed(address);
+  if (nth && recording_) channel_.send(records::Freed{*nth});
+}
+
+void Agent::on_allocator(model::AllocatorMode mode) { channel_.send(records::UsesAllocator{mode}); }
+
+void Agent::on_error_check(bool surfaces) {
+  if (!truth::Tracker::installed() || (!surfaces && unchecked.empty())) return;
+  const model::Truth here = tracker_.locate(fault_device_).truth;
+  if (surfaces) {
+    channel_.send(records::Surfaced{here});
+  } else {
+    channel_.send(records::Checked{std::exchange(unchecked, {}), here.phase});
+  }
 }
 
 void Agent::on_leaf(const truth::Module& leaf) {
@@ -104,13 +136,19 @@ void Agent::on_leaf(const truth::Module& leaf) {
 }
 
 void Agent::on_step(int steps_completed) {
+  if (shim_ != nullptr) shim_->set_step(steps_completed);
+  idle_passes_ = 0;
+  if (recording_) channel_.send(records::Stepped{});
   if (job_.point_steps && steps_completed >= *job_.point_steps) recording_ = false;
   const auto last = fired_ ? fault_step_ + records::steps_after_fault : job_.stop_step;
   if (last && steps_completed >= *last) host_.stop({Ending::stopped_at_step});
 }
 
-void Agent::on_pass(int passes_since_step) {
-  if (job_.stop_passes && passes_since_step > *job_.stop_passes) host_.stop({Ending::stopped_idle});
+void Agent::on_pass() {
+  if (!job_.stop_passes || ++idle_passes_ <= *job_.stop_passes) return;
+  idle_passes_ = 0;
+  // A long evaluation may come before the training.
+  if (fired_ || !host_.means_to_train()) host_.stop({Ending::stopped_idle});
 }
 
 }  // namespace oomfuzz::agent

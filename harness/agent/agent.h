@@ -6,11 +6,11 @@
 #include <memory>
 #include <mutex>
 #include <string_view>
-#include <unordered_map>
 
 #include "harness/agent/channel.h"
 #include "harness/truth/tracker.h"
 #include "injectors/observer.h"
+#include "injectors/shim/control.h"
 #include "injectors/trigger.h"
 
 namespace oomfuzz::agent {
@@ -22,6 +22,8 @@ class Host {
 
   // The trial's fault is about to be thrown on this thread; the allocator's lock is free.
   virtual void on_fault(std::string_view message) = 0;
+  // Whether the program has an optimizer.
+  virtual bool means_to_train() = 0;
   // The job has seen enough, or cannot go on.
   virtual void stop(const records::Ended& ended) = 0;
 };
@@ -40,10 +42,12 @@ class Agent final : injectors::Observer, truth::Listener {
   void on_failed(std::string_view message) override;
   void on_uninjectable(std::string_view reason) override;
   void on_freed(const void* address) noexcept override;
+  void on_allocator(model::AllocatorMode mode) override;
+  void on_error_check(bool surfaces) override;
 
   void on_leaf(const truth::Module& leaf) override;
   void on_step(int steps_completed) override;
-  void on_pass(int passes_since_step) override;
+  void on_pass() override;
 
   void fire();
 
@@ -53,9 +57,11 @@ class Agent final : injectors::Observer, truth::Listener {
   std::atomic<bool> recording_;  // the census, within its steps
   std::atomic<bool> fired_ = false;
   std::atomic<int> fault_step_ = 0;
+  std::atomic<int> idle_passes_ = 0;  // since the last step, or the fault
+  std::atomic<std::optional<int>> fault_device_;
   std::mutex mutex_;
   injectors::Trigger trigger_;
-  std::unordered_map<const void*, std::int64_t> live_;  // the `nth` of each recorded block
+  injectors::shim::Control* shim_ = injectors::shim::find_control();
   truth::Tracker tracker_;
   std::shared_ptr<void> injector_;
 };

@@ -1,4 +1,4 @@
-add_library(oomfuzz_cli STATIC command_line.cpp commands.cpp requests.cpp values.cpp)
+add_library(oomfuzz_cli STATIC command_line.cpp commands.cpp gpu_names.cpp requests.cpp values.cpp)
 target_link_libraries(oomfuzz_cli PUBLIC oomfuzz_sweep oomfuzz_reports
                       PRIVATE oomfuzz_files oomfuzz_oracles CLI11::CLI11 fmt::fmt)
 set_source_files_properties(command_line.cpp PROPERTIES

@@ -26,6 +26,8 @@ constexpr const char* examples = R"(Examples:
   oomfuzz --dry-run train.py --epochs 1                list the points; fail nothing
   oomfuzz --tool traceml --phase backward train.py     judge a tool's answers in backward
   oomfuzz --tool my_tool.py --module 'layer1.*' --all --json run.json train.py
+  oomfuzz --fault pressure --error all train.py        try a handler on every wording
+  oomfuzz --fault none --capacity 8GiB train.py        see where a smaller card runs out
   oomfuzz exec --device vgpu --gpus 2 train.py         run a CUDA script with no GPU
 
 Exit status: 0 passed; 1 a new error, or a known one has gone; 2 bad usage, or the program fails
@@ -102,6 +104,31 @@ void add_device_flags(CLI::App& app, sweep::DeviceRequest& device) {
              });
   flags.once("--gpus", "N", "how many GPUs the program sees (on vgpu, 1 by default)",
              [&](Text flag, Text value) { device.gpus = parse_integer(flag, value, 1, 16); });
+  flags.once("--gpu", "PROFILE", "the card for vgpu: sm_75 to sm_100, or a name such as A100",
+             [&](Text, Text value) { device.gpu = value; });
+  flags.once("--allocator", "MODE", "native, expandable_segments or cudaMallocAsync",
+             [&](Text flag, Text value) {
+               device.allocator = parse_name<model::AllocatorMode>(flag, value);
+             });
+  flags.once(
+      "--capacity", "SIZE", "the memory of each card; shrinks a real one too",
+      [&](Text flag, Text value) {
+        device.limits.capacity = parse_size(flag, value);
+        if (device.limits.capacity < 1 << 20 || device.limits.capacity > std::int64_t{1} << 41) {
+          throw InputError(flag + " '" + value + "': expected 1MiB to 2TiB, with its unit");
+        }
+      });
+  flags.once("--reserve", "SIZE", "memory of each card that the program cannot have",
+             [&](Text flag, Text value) { device.limits.reserve = parse_size(flag, value); });
+  flags.once("--neighbour", "SIZE[@STEP]", "another process takes this much, at that step",
+             [&](Text flag, Text value) {
+               const std::size_t at = value.find('@');
+               device.limits.neighbour = parse_size(flag, value.substr(0, at));
+               device.limits.neighbour_step =
+                   at == std::string::npos ? 0
+                                           : static_cast<int>(parse_integer(
+                                                 flag, value.substr(at + 1), 0, 1'000'000'000));
+             });
 }
 
 void add_point_flags(CLI::App& app, sweep::Request& request) {
@@ -145,8 +172,23 @@ void add_sweep_flags(CLI::App& app, CommandLine& line) {
 
   Flags judging(app, "Fault and judging");
   judging.once(
-      "--fault", "once|none", "none injects nothing, and judges an OOM that arises",
+      "--fault", "NAME", "once (the default), persistent, pressure, deferred, driver, none",
       [&](Text flag, Text value) { request.fault = parse_name<model::Fault>(flag, value); });
+  judging
+      .repeated("--error", "SHAPE|all", CLI::detail::join(choices_of<model::ErrorShape>(), ", "),
+                [&](Text flag, Text value) {
+                  Words shapes = choices_of<model::ErrorShape>();
+                  shapes.emplace_back("all");
+                  parse_choice(flag, value, shapes);
+                  for (Text name : shapes) {
+                    const auto shape = model::named<model::ErrorShape>(name);
+                    if (shape && (value == name || value == "all") &&
+                        std::count(request.errors.begin(), request.errors.end(), *shape) == 0) {
+                      request.errors.push_back(*shape);
+                    }
+                  }
+                })
+      ->delimiter(',');
   judging.texts("--tool", "NAME|FILE.py", "an attribution tool to judge, all, or none; repeats",
                 line.tools);
   judging.path("--baseline", "FILE", "known findings, which do not fail the run", line.baseline);
@@ -204,7 +246,8 @@ void check(const CommandLine& line) {
   if (!request.selection.occurrences.empty() && request.selection.sites.empty()) {
     throw InputError("--occurrence counts within a site, so it needs --site");
   }
-  if (request.device.gpus && request.device.device == model::Device::cpu) {
+  if (request.device.gpus && request.device.device == model::Device::cpu &&
+      !request.program.scenario) {
     throw InputError("--gpus does not go with --device cpu");
   }
   if (request.dry_run && line.write_baseline) {
@@ -215,7 +258,7 @@ void check(const CommandLine& line) {
 }  // namespace
 
 CommandLine parse_command_line(Words words) {
-  CommandLine line;
+  CommandLine line{.words = words};
   if (!words.empty() && words[0] == "list") {
     if (words.size() > 1) throw InputError("list takes no arguments");
     return {.command = Command::list};

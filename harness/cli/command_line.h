@@ -14,6 +14,7 @@ enum class Command { sweep, exec, list, print };
 
 struct CommandLine {
   Command command = Command::sweep;
+  std::vector<std::string> words;
   std::string text;        // to print: the help or the version
   sweep::Request request;  // without its tools; with a scenario, `words` has only the arguments
   std::vector<std::string> tools;

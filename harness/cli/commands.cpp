@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "harness/cli/requests.h"
+#include "harness/model/errors.h"
 #include "harness/records/files.h"
 #include "harness/records/option_files.h"
 #include "harness/records/report_file.h"
@@ -94,11 +95,14 @@ int run_once(const CommandLine& line, const Installation& installation) {
   const sweep::Request request = requests_for(line, installation).front();
   const model::Device device =
       sweep::choose_device(request.device, installation.has_cuda(), sweep::count_real_gpus());
+  if (const auto option = sweep::option_needing_gpu(request);
+      option && device == model::Device::cpu) {
+    throw model::InputError(*option + " needs the device vgpu or cuda.");
+  }
   if (device == model::Device::vgpu && isatty(STDERR_FILENO) == 1) {
     std::cerr << "oomfuzz: on vgpu no values are computed\n";
   }
-  const int status =
-      sweep::exec_program({installation, request.program, device, request.device.gpus});
+  const int status = sweep::exec_program({installation, request.program, device, request.device});
   if (WIFEXITED(status)) return WEXITSTATUS(status);
 
   const int signal = WTERMSIG(status);
@@ -127,6 +131,17 @@ void list(const Installation& installation) {
     devices.push_back({"cuda", "a real GPU; found: " + std::to_string(sweep::count_real_gpus())});
   }
   std::cout << "\nDevices (--device)\n" << reports::table("  ", devices);
+  if (!installation.has_cuda()) return;
+
+  std::vector<reports::Row> cards;
+  for (const model::GpuProfile& card : records::read_gpu_profiles(installation.gpu_profiles())) {
+    const std::string architecture = "sm_" + std::to_string(card.capability);
+    cards.push_back({card.names.front(), std::to_string(card.memory_mib >> 10) + " GiB",
+                     architecture,
+                     card.names.back() == architecture ? "is --gpu " + architecture : ""});
+  }
+  std::cout << "\nCards for vgpu (--gpu); the first is the default\n"
+            << reports::table("  ", cards);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "harness/cli/gpu_names.h"
 #include "harness/cli/values.h"
 #include "harness/model/errors.h"
 #include "harness/records/option_files.h"
@@ -57,13 +58,22 @@ std::vector<sweep::ToolFile> tools_for(const Words& names, const Installation& i
   return tools;
 }
 
-// The user's own request, before a scenario has its say.
-sweep::Request common_request(const CommandLine& line) {
+sweep::Request common_request(const CommandLine& line, const Installation& installation) {
   sweep::Request request = line.request;
   const sweep::Selection& selection = request.selection;
   request.narrowed = selection != sweep::Selection{.all = selection.all, .seed = selection.seed} ||
                      request.fault == model::Fault::none ||
                      (request.steps && *request.steps < sweep::default_steps);
+  const auto profiles = records::read_gpu_profiles(installation.gpu_profiles());
+  request.device.profile =
+      request.device.gpu ? find_gpu(*request.device.gpu, profiles) : profiles.at(0);
+  if (!request.errors.empty() &&
+      (model::is_runtime_fault(request.fault) || request.fault == model::Fault::none)) {
+    const std::string conflict = "--error does not go with --fault " + name_of(request.fault) +
+                                 ", whose error is not oomfuzz's to word.";
+    if (line.request.program.scenario != "all") throw InputError(conflict);
+    request.unavailable = conflict;
+  }
   // Asking for a step is asking to get that far.
   for (const sweep::Range& range : selection.steps) {
     if (line.request.steps_chosen || range.last < request.steps) continue;
@@ -83,12 +93,23 @@ sweep::Request scenario_request(const CommandLine& line, const std::string& name
                                 const Installation& installation) {
   const model::Scenario scenario =
       records::read_scenario(installation.scenarios() / (name + ".json"));
-  sweep::Request request = common_request(line);
+  const auto after_its_options = [&](const Words& words) {
+    Words all = scenario.options;
+    all.insert(all.end(), words.begin(), words.end());
+    return parse_command_line(all);
+  };
+  sweep::Request request = common_request(after_its_options(line.words), installation);
+  request.fault_overridden = request.fault != after_its_options({"--scenario", name}).request.fault;
+  if (scenario.library && !fs::exists(installation.libraries() / *scenario.library)) {
+    request.unavailable =
+        "its CUDA extension was not built. That needs a CUDA build of PyTorch, and nvcc of the "
+        "same major version on PATH when CMake first runs.";
+  }
   request.program.scenario = name;
   request.program.words.insert(request.program.words.begin(),
                                installation.scenarios() / (name + ".py"));
   request.tools = tools_for(line.tools.empty() ? scenario.tools : line.tools, installation);
-  if (!request.device.gpus) request.device.gpus = scenario.gpus;
+
   sweep::Selection& selection = request.selection;
   if (selection.phases.empty() && selection.nth.empty() && selection.sites.empty()) {
     selection.phases = scenario.phases;
@@ -102,7 +123,7 @@ std::vector<sweep::Request> requests_for(const CommandLine& line,
                                          const Installation& installation) {
   const sweep::Program& program = line.request.program;
   if (!program.scenario) {
-    sweep::Request request = common_request(line);
+    sweep::Request request = common_request(line, installation);
     if (program.words[0] != "-m")
       require_file("script", program.directory.value_or("") / program.words[0]);
     request.tools = tools_for(line.tools, installation);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/fault.h"
 #include "harness/model/point.h"
 
 namespace oomfuzz::model {
@@ -46,10 +47,14 @@ struct Finding {
 
 struct KnownFinding {
   std::optional<std::string> scenario;
+  std::string script;
   Device device = Device::cpu;
   FindingKey key;
   Severity severity = Severity::error;
-  std::vector<Target> points;  // where it showed
+  // How and where it showed.
+  Fault fault = Fault::once;
+  ErrorShape error_shape = ErrorShape::cuda;
+  std::vector<Target> points;
 
   auto operator<=>(const KnownFinding&) const = default;
 };

@@ -28,6 +28,8 @@ struct Point {
   std::optional<std::string> leaf_after;
   // The `nth` of the last allocation before this one was freed; empty if it outlived the census.
   std::optional<std::int64_t> freed_after;
+  std::optional<std::string> call;   // in a census of the driver: the runtime or driver function
+  std::optional<Phase> surfaces_in;  // in a census for deferred faults: the next error check
 
   bool operator==(const Point&) const = default;
 };

@@ -20,10 +20,24 @@ struct Tool {
   bool operator==(const Tool&) const = default;
 };
 
+// What the program is left of each card, in bytes.
+struct Limits {
+  std::optional<std::int64_t> capacity;
+  std::int64_t reserve = 0;
+  std::int64_t neighbour = 0;
+  int neighbour_step = 0;
+
+  bool operator==(const Limits&) const = default;
+};
+
 struct Run {
   std::string program;  // the script or `-m MODULE`, with arguments
+  std::string script;   // its file name alone, or the module
   std::optional<std::string> scenario;
   Device device = Device::cpu;
+  std::optional<std::string> gpu;  // the card that `vgpu` stood in for
+  std::optional<AllocatorMode> allocator;
+  Limits limits;
   std::string torch;
   Fault fault = Fault::once;
   bool dry_run = false;

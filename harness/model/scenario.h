@@ -13,7 +13,8 @@ struct Scenario {
   std::string about;
   std::vector<std::string> tools;
   std::vector<Phase> phases;
-  std::optional<int> gpus;
+  std::vector<std::string> options;    // any others, as on the command line
+  std::optional<std::string> library;  // one that is built only where there is nvcc
 };
 
 }  // namespace oomfuzz::model

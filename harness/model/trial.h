@@ -8,15 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/fault.h"
 #include "harness/model/point.h"
 
 namespace oomfuzz::model {
-
-enum class Fault { once, none };
-constexpr auto names(Fault) { return std::array{"once", "none"}; }
-
-enum class ErrorShape { cuda };
-constexpr auto names(ErrorShape) { return std::array{"cuda"}; }
 
 enum class Outcome { raised, recovered, other_error, crashed, hung };
 constexpr auto names(Outcome) {
@@ -50,6 +45,7 @@ struct Error {
 struct Answer {
   std::optional<std::string> raw;
   Fields fields;
+  std::vector<std::string> module_aliases;  // what other roots call the module that it named
 
   bool operator==(const Answer&) const = default;
 };
@@ -84,6 +80,7 @@ struct Trial {
   std::optional<std::int64_t> bytes;
   std::optional<Target> target;
   std::optional<Truth> truth;
+  std::optional<Truth> surfaced;  // where a deferred error was raised; `truth` is its cause
   std::vector<std::string> operators;
   std::optional<std::string> leaf_before;
   std::optional<Outcome> outcome;  // empty if nothing failed

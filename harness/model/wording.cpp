@@ -21,10 +21,20 @@ std::string in_words(const Answer& answer) {
 
 std::string in_words(const Truth& truth) {
   std::string words = name_of(truth.phase);
-  if (truth.module) words += ", " + (truth.module->empty() ? "the root module" : *truth.module);
+  if (truth.module)
+    words += ", " + (truth.module->empty() ? "the root module" : "module " + *truth.module);
   if (truth.activity != Activity::op) words += ", " + name_of(truth.activity);
   if (truth.op) words += ", " + *truth.op;
   return words;
+}
+
+std::string how_it_ended(const Trial& trial) {
+  constexpr std::size_t longest_message = 300;
+  if (trial.signal) return *trial.signal;
+  if (trial.outcome == Outcome::other_error && trial.error) {
+    return trial.error->type + ": " + trial.error->message.substr(0, longest_message);
+  }
+  return trial.outcome ? name_of(*trial.outcome) : "finished";
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

@@ -11,7 +11,10 @@ namespace oomfuzz::model {
 
 std::string in_words(const FieldValue& value);  // "fc5", 3, none
 std::string in_words(const Answer& answer);     // "forward_fc8", nothing
-std::string in_words(const Truth& truth);       // backward, fc5, tensor_hook, aten::empty
+std::string in_words(const Truth& truth);       // backward, module fc5, tensor_hook, aten::empty
+
+// "KeyError: 'x'", "SIGSEGV", "hung"
+std::string how_it_ended(const Trial& trial);
 
 // "1 point", "2 points"
 std::string counted(std::int64_t count, std::string_view noun);

@@ -34,6 +34,8 @@ void members(auto& visit, model::Point& point) {
   visit("leaf_before", point.leaf_before);
   visit("leaf_after", point.leaf_after);
   visit("freed_after", point.freed_after);
+  visit("call", point.call);
+  visit("surfaces_in", point.surfaces_in);
 }
 
 void members(auto& visit, model::Error& error) {
@@ -44,6 +46,7 @@ void members(auto& visit, model::Error& error) {
 void members(auto& visit, model::Answer& answer) {
   visit("raw", answer.raw);
   visit.inline_fields(answer.fields);
+  visit("module_aliases", answer.module_aliases);
 }
 
 void members(auto& visit, model::Attribution& attribution) {
@@ -62,6 +65,7 @@ void members(auto& visit, model::Trial& trial) {
   visit("bytes", trial.bytes);
   visit.inline_optional("site", trial.target);
   visit("truth", trial.truth);
+  visit("surfaced", trial.surfaced);
   visit("operators", trial.operators);
   visit("leaf_before", trial.leaf_before);
   visit("fired", trial.fired);
@@ -96,9 +100,12 @@ void members(auto& visit, model::Finding& finding) {
 
 void members(auto& visit, model::KnownFinding& known) {
   visit("scenario", known.scenario);
+  visit("script", known.script);
   visit("device", known.device);
   members(visit, known.key);
   visit("severity", known.severity);
+  visit("fault", known.fault);
+  visit("error_shape", known.error_shape);
   visit("points", known.points);
 }
 

@@ -8,6 +8,8 @@ namespace oomfuzz::records {
 void members(auto& visit, Start& start) {
   visit("id", start.id);
   visit("purpose", start.job.purpose);
+  visit("fault", start.job.fault);
+  visit("error_shape", start.job.error_shape);
   visit("target", start.job.target);
   visit("tool_file", start.job.tool_file);
   visit("point_steps", start.job.point_steps);
@@ -23,7 +25,16 @@ void members(auto& visit, Began& began) { visit("torch", began.torch); }
 void members(auto& visit, Allocated& allocated) { members(visit, allocated.point); }
 void members(auto& visit, Freed& freed) { visit("nth", freed.nth); }
 void members(auto& visit, LeafRan& leaf) { visit("module", leaf.module); }
-void members(auto& /*visit*/, RanOut& /*ran_out*/) {}
+template <typename Empty>
+requires std::is_empty_v<Empty>
+void members(auto& /*visit*/, Empty& /*empty*/) {}
+void members(auto& visit, Remark& remark) { visit("text", remark.text); }
+void members(auto& visit, UsesAllocator& uses) { visit("mode", uses.mode); }
+void members(auto& visit, Checked& checked) {
+  visit("points", checked.points);
+  visit("phase", checked.phase);
+}
+void members(auto& visit, Surfaced& surfaced) { members(visit, surfaced.truth); }
 void members(auto& visit, Fired& fired) {
   visit("bytes", fired.failure.bytes);
   visit("target", fired.failure.target);

@@ -24,11 +24,13 @@ constexpr auto names(Purpose) { return std::array{"inspect_tool", "census", "tri
 
 struct Job {
   Purpose purpose = Purpose::census;
+  model::Fault fault = model::Fault::once;
+  model::ErrorShape error_shape = model::ErrorShape::cuda;
   std::optional<model::Target> target;  // a trial without one waits for an OOM of the program's own
   std::optional<std::string> tool_file;
   std::optional<int> point_steps;  // the census records this many optimizer steps
   std::optional<int> stop_step;    // where no fault has fired, stop after this many
-  std::optional<int> stop_passes;  // stop after this many passes with no optimizer step
+  std::optional<int> stop_passes;  // stop after this many passes if no step is coming
 };
 
 // A recovered trial goes on for this many optimizer steps.
@@ -62,10 +64,26 @@ struct Freed {
 struct LeafRan {
   std::string module;
 };
+struct Stepped {};
+struct ReadFromFolder {};
+struct Remark {
+  std::string text;
+};
+struct UsesAllocator {
+  model::AllocatorMode mode = model::AllocatorMode::native;
+};
+// In a census for deferred faults: an error left at these points would surface now.
+struct Checked {
+  std::vector<std::int64_t> points;
+  model::Phase phase = model::Phase::setup;
+};
 // The census met an OOM of the program's own.
 struct RanOut {};
 struct Fired {
   model::Failure failure;
+};
+struct Surfaced {
+  model::Truth truth;
 };
 // The program is about to see the OOM as this Python exception.
 struct Raised {
@@ -99,7 +117,8 @@ struct Ended {
   std::optional<model::Error> error;
 };
 
-using Record = std::variant<Began, Allocated, Freed, LeafRan, RanOut, Fired, Raised, ToolCalled,
+using Record = std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Remark,
+                            UsesAllocator, Checked, RanOut, Fired, Surfaced, Raised, ToolCalled,
                             ToolReturned, ToolInspected, Ended>;
 
 // One line, without its newline. `Message` is Order, Reply or Record.

@@ -13,7 +13,17 @@ void members(auto& visit, model::Scenario& scenario) {
   visit("about", scenario.about);
   visit("tools", scenario.tools);
   visit("phases", scenario.phases);
-  visit("gpus", scenario.gpus);
+  visit("options", scenario.options);
+  visit("library", scenario.library);
+}
+
+void members(auto& visit, model::GpuProfile& profile) {
+  visit("names", profile.names);
+  visit("capability", profile.capability);
+  visit("memory_mib", profile.memory_mib);
+  visit("multiprocessors", profile.multiprocessors);
+  visit("threads_per_multiprocessor", profile.threads_per_multiprocessor);
+  visit("shared_kib_per_multiprocessor", profile.shared_kib_per_multiprocessor);
 }
 
 model::Baseline read_baseline(const std::filesystem::path& path) {
@@ -50,6 +60,12 @@ model::Scenario read_scenario(const std::filesystem::path& path) {
   model::Scenario scenario;
   read_json(path, "scenario", [&](const Json& json) { from_json(json, scenario); });
   return scenario;
+}
+
+std::vector<model::GpuProfile> read_gpu_profiles(const std::filesystem::path& path) {
+  std::vector<model::GpuProfile> profiles;
+  read_json(path, "GPU profiles", [&](const Json& json) { from_json(json, profiles); });
+  return profiles;
 }
 
 }  // namespace oomfuzz::records

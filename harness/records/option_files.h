@@ -1,9 +1,10 @@
-// The files that steer a sweep: baselines and scenarios' options. docs/reports.md has the formats.
+// The files that steer a sweep: baselines, scenarios' options and GPU profiles.
 #pragma once
 
 #include <filesystem>
 
 #include "harness/model/finding.h"
+#include "harness/model/gpu_profile.h"
 #include "harness/model/scenario.h"
 
 namespace oomfuzz::records {
@@ -14,5 +15,8 @@ model::Baseline read_baseline(const std::filesystem::path& path);
 void write_baseline(const std::filesystem::path& path, model::Baseline baseline);
 
 model::Scenario read_scenario(const std::filesystem::path& path);
+
+// The first is the default.
+std::vector<model::GpuProfile> read_gpu_profiles(const std::filesystem::path& path);
 
 }  // namespace oomfuzz::records

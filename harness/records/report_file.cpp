@@ -12,8 +12,15 @@ constexpr int report_format = 1;
 // Points, trials and findings stand at the top of the report instead, each marked with its run.
 void members(auto& visit, model::Run& run) {
   visit("program", run.program);
+  visit("script", run.script);
   visit("scenario", run.scenario);
   visit("device", run.device);
+  visit("gpu", run.gpu);
+  visit("allocator", run.allocator);
+  visit("capacity", run.limits.capacity);
+  visit("reserve", run.limits.reserve);
+  visit("neighbour", run.limits.neighbour);
+  visit("neighbour_step", run.limits.neighbour_step);
   visit("torch", run.torch);
   visit("fault", run.fault);
   visit("dry_run", run.dry_run);
@@ -73,7 +80,10 @@ void read_list(const Json& report, const char* key, Runs& runs, std::vector<T> m
 }  // namespace
 
 void write_report(const std::filesystem::path& path, const Runs& runs) {
-  const model::Run& first = runs.front();
+  // A scenario that was not run has no version of PyTorch.
+  const auto ran =
+      std::find_if(runs.begin(), runs.end(), [](auto& run) { return !run.torch.empty(); });
+  const model::Run& first = ran != runs.end() ? *ran : runs.front();
   const Json head = {
       {"format", report_format},
       {"device", model::name_of(first.device)},

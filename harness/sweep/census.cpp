@@ -32,11 +32,20 @@ Census read_census(const Execution& execution) {
       points.at(freed->nth - 1).freed_after = std::ssize(points);
     } else if (const auto* leaf = std::get_if<records::LeafRan>(&record)) {
       while (awaiting_leaf < points.size()) points[awaiting_leaf++].leaf_after = leaf->module;
+    } else if (const auto* checked = std::get_if<records::Checked>(&record)) {
+      for (const std::int64_t nth : checked->points)
+        points.at(nth - 1).surfaces_in = checked->phase;
+    } else if (const auto* uses = std::get_if<records::UsesAllocator>(&record)) {
+      census.allocator = uses->mode;
+    } else if (const auto* remark = std::get_if<records::Remark>(&record)) {
+      census.remarks.insert(remark->text);
     } else if (const auto* began = std::get_if<records::Began>(&record)) {
       census.torch = began->torch;
     } else if (const auto* ended = std::get_if<records::Ended>(&record)) {
       census.ending = ended->ending;
     }
+    census.steps += std::holds_alternative<records::Stepped>(record) ? 1 : 0;
+    census.read_from_folder |= std::holds_alternative<records::ReadFromFolder>(record);
     census.ran_out |= std::holds_alternative<records::RanOut>(record);
   }
   return census;

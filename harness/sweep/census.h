@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,11 @@ namespace oomfuzz::sweep {
 
 struct Census {
   std::vector<model::Point> points;
+  int steps = 0;
   std::string torch;
+  std::optional<model::AllocatorMode> allocator;
+  std::set<std::string> remarks;
+  bool read_from_folder = false;
   records::Ending ending = records::Ending::finished;
   bool ran_out = false;                // an OOM arose by itself
   std::optional<std::string> failure;  // how the program failed, as the end of a sentence

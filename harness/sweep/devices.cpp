@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "harness/model/errors.h"
 #include "harness/process/descriptor.h"
 
@@ -14,9 +16,10 @@ namespace {
 using model::Device;
 
 int ask_driver() {
+  // Under `oomfuzz exec`, the virtual GPU answers to the driver's name.
+  if (std::getenv("OOMFUZZ_VGPU") != nullptr) return 0;
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  // Under `oomfuzz exec`, the virtual GPU answers to that name.
-  if (driver == nullptr || dlsym(driver, "cudaMalloc") != nullptr) return 0;
+  if (driver == nullptr) return 0;
   auto* init = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
   auto* get_count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
   int count = 0;
@@ -33,11 +36,22 @@ int count_real_gpus() {
   return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
+std::optional<std::string> option_needing_gpu(const Request& request) {
+  const DeviceRequest& device = request.device;
+  if (model::is_runtime_fault(request.fault)) return "--fault " + name_of(request.fault);
+  if (device.gpu) return "--gpu";
+  if (device.allocator) return "--allocator";
+  if (device.limits.capacity) return "--capacity";
+  if (device.limits.reserve > 0) return "--reserve";
+  if (device.limits.neighbour > 0) return "--neighbour";
+  return std::nullopt;
+}
+
 Device choose_device(const DeviceRequest& request, bool cuda_build, int real_gpus) {
   const int wanted = request.gpus.value_or(1);
   if (!request.device) {
     if (!cuda_build) return Device::cpu;
-    return real_gpus >= wanted ? Device::cuda : Device::vgpu;
+    return real_gpus >= wanted && !request.gpu ? Device::cuda : Device::vgpu;
   }
   const Device device = *request.device;
   if (device != Device::cpu && !cuda_build) {
@@ -45,6 +59,9 @@ Device choose_device(const DeviceRequest& request, bool cuda_build, int real_gpu
         "--device {}: this oomfuzz was built without CUDA, so only cpu exists. Use --device cpu, "
         "or rebuild against PyTorch's CUDA build.",
         name_of(device)));
+  }
+  if (device == Device::cuda && request.gpu) {
+    throw model::InputError("--gpu chooses a card for vgpu; to shrink a real one, use --capacity");
   }
   if (device == Device::cuda && real_gpus < wanted) {
     throw model::InputError(fmt::format(

@@ -36,8 +36,8 @@ std::vector<std::string> Installation::scenario_names() const {
 
 std::vector<std::string> Installation::tool_names() const { return stems(tools(), ".py"); }
 
-fs::path Installation::shared(const char* folder) const {
-  return fs::canonical(prefix_ / "share/oomfuzz" / folder);
+fs::path Installation::shared(const char* name) const {
+  return fs::canonical(prefix_ / "share/oomfuzz" / name);
 }
 
 }  // namespace oomfuzz::sweep

@@ -17,6 +17,7 @@ class Installation {
   [[nodiscard]] std::filesystem::path worker() const { return libraries() / "oomfuzz-worker"; }
   [[nodiscard]] std::filesystem::path scenarios() const { return shared("scenarios"); }
   [[nodiscard]] std::filesystem::path tools() const { return shared("tools"); }
+  [[nodiscard]] std::filesystem::path gpu_profiles() const { return shared("profiles.json"); }
 
   // Whether it was built against a CUDA build of PyTorch.
   [[nodiscard]] bool has_cuda() const;
@@ -26,7 +27,7 @@ class Installation {
   [[nodiscard]] std::vector<std::string> tool_names() const;
 
  private:
-  [[nodiscard]] std::filesystem::path shared(const char* folder) const;
+  [[nodiscard]] std::filesystem::path shared(const char* name) const;
 
   std::filesystem::path command_;
   std::filesystem::path prefix_;

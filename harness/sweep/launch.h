@@ -15,7 +15,7 @@ struct Launch {
   const Installation& installation;
   Program program;
   model::Device device = model::Device::cpu;
-  std::optional<int> gpus;
+  DeviceRequest request;
 };
 
 // `mode` is as in harness/worker/main.cpp. `prepare` runs in the child, just before it execs.

@@ -19,12 +19,15 @@ std::int64_t count_trials(const model::Run& run, Predicate predicate) {
 
 std::string why_missed(const Trial& trial) {
   const std::string with = trial.key.tool ? " with " + *trial.key.tool + " attached" : "";
-  if (!trial.outcome)
-    return "The program allocates differently from run to run, or" +
-           (with.empty() ? " depends on what an earlier run wrote." : with + ".");
-  std::string how = name_of(*trial.outcome);
-  if (trial.error) how = trial.error->type + ": " + trial.error->message.substr(0, 300);
-  return fmt::format("The program failed{} before any fault ({}).", with, how);
+  if (trial.outcome)
+    return fmt::format("The program failed{} before any fault ({}).", with,
+                       model::how_it_ended(trial));
+  if (trial.key.fault == model::Fault::deferred)
+    return "Its thread never checked for a CUDA error again, or the allocation did not come.";
+  return fmt::format(
+      "The program allocates differently from run to run{}. Does it resume from a file that an "
+      "earlier run wrote?",
+      with.empty() ? "" : ", or" + with);
 }
 
 void note_missed_faults(model::Run& run) {
@@ -37,7 +40,11 @@ void note_missed_faults(model::Run& run) {
   const Trial& example = *std::find_if(run.trials.begin(), run.trials.end(), missed);
   const std::string text = fmt::format("{} never reached the fault, and tested nothing. {}",
                                        model::counted(count, "trial"), why_missed(example));
-  if (count == std::ssize(run.trials) && !run.problem) {
+  // Faults that came before any tool was attached say nothing about one.
+  const auto tested = [](const Trial& trial) {
+    return trial.fired && (!trial.attribution || trial.attribution->attached);
+  };
+  if (count_trials(run, tested) == 0 && !run.problem) {
     run.problem = text;
   } else {
     run.notes.push_back(text);
@@ -48,6 +55,15 @@ void note_missed_faults(model::Run& run) {
 
 void add_notes(model::Run& run, records::Ending census_ending) {
   note_missed_faults(run);
+  const auto in_zero_grad = [](const model::Point& point) {
+    return point.truth.phase == model::Phase::zero_grad;
+  };
+  if (run.problem && run.problem->find("--phase zero_grad") != std::string::npos &&
+      run.fault != model::Fault::deferred &&
+      std::none_of(run.points.begin(), run.points.end(), in_zero_grad)) {
+    *run.problem +=
+        "\nzero_grad allocates nothing, but an error can surface there: see --fault deferred.";
+  }
   if (census_ending == records::Ending::stopped_idle) {
     run.notes.push_back(
         fmt::format("The program was stopped after {} passes with no optimizer "
@@ -70,6 +86,14 @@ void add_notes(model::Run& run, records::Ending census_ending) {
   const auto unasked = [](const Trial& trial) {
     return trial.attribution && !trial.attribution->asked && !trial.attribution->failure;
   };
+  const auto absorbed = [](const Trial& trial) {
+    return trial.outcome == model::Outcome::recovered && !trial.error;
+  };
+  if (const std::int64_t count = count_trials(run, absorbed); count > 0) {
+    run.notes.push_back(fmt::format(
+        "In {} the program saw no error: the code beneath it tried again or ignored the failure.",
+        model::counted(count, "trial")));
+  }
   if (const std::int64_t count = count_trials(run, unasked); count > 0) {
     run.notes.push_back(
         fmt::format("In {} no Python code caught the error, so the tool was not "
@@ -80,7 +104,7 @@ void add_notes(model::Run& run, records::Ending census_ending) {
     return trial.fired && (trial.outcome == model::Outcome::recovered ||
                            trial.outcome == model::Outcome::other_error);
   };
-  if (count_trials(run, went_on) > 0) {
+  if (count_trials(run, went_on) > count_trials(run, absorbed)) {
     run.notes.emplace_back(
         "Recovery is not judged: \"recovered\" means only that the program went on, and "
         "\"other_error\" is no finding.");

@@ -1,6 +1,7 @@
 #include "harness/sweep/plan.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -21,6 +22,15 @@ struct Selector {
   std::function<Text(const Point&)> value;
 };
 
+struct Phases {
+  model::Phase cause;
+  std::optional<model::Phase> surfaced;
+};
+
+std::string text_of(const Phases& phases) {
+  const bool moves = phases.surfaced && phases.surfaced != phases.cause;
+  return name_of(phases.cause) + (moves ? " (surfaces in " + name_of(*phases.surfaced) + ")" : "");
+}
 std::string text_of(const Range& range) {
   return range.first == range.last ? std::to_string(range.first)
                                    : fmt::format("{}-{}", range.first, range.last);
@@ -61,7 +71,13 @@ std::vector<Selector> selectors_of(const Selection& selection) {
   add(
       "--occurrence", selection.occurrences, [](P p) { return p.target.occurrence; }, in_range);
   add(
-      "--phase", selection.phases, [](P p) { return p.truth.phase; }, equal);
+      "--phase", selection.phases,
+      [](P p) {
+        return Phases{p.truth.phase, p.surfaces_in};
+      },
+      [](model::Phase wanted, const Phases& has) {
+        return wanted == has.cause || wanted == has.surfaced;
+      });
   add(
       "--activity", selection.activities, [](P p) { return p.truth.activity; }, equal);
   add(
@@ -116,15 +132,16 @@ Plan plan(const std::vector<Point>& points, const Selection& selection) {
   const bool thin =
       !selection.all && !selection.sample && selection.nth.empty() && selection.occurrences.empty();
   Plan plan;
-  std::set<std::tuple<std::string, bool, bool>> seen;
+  std::set<std::tuple<std::string, bool, bool, std::optional<model::Phase>>> seen;
   for (const Point& point : points) {
     if (!std::all_of(selectors.begin(), selectors.end(),
                      [&](const Selector& selector) { return selector.passes(point); })) {
       continue;
     }
     ++plan.selected;
-    if (!thin ||
-        seen.emplace(point.target.site, point.truth.step > 0, point.truth.micro_batch > 0).second) {
+    if (!thin || seen.emplace(point.target.site, point.truth.step > 0, point.truth.micro_batch > 0,
+                              point.surfaces_in)
+                     .second) {
       plan.chosen.push_back(point.nth);
     }
   }

@@ -18,6 +18,11 @@ std::string joined(const Words& words) {
   return text;
 }
 
+std::string size_text(std::int64_t bytes) {
+  constexpr std::int64_t mebibyte = 1 << 20;
+  return bytes % mebibyte == 0 ? fmt::format("{}MiB", bytes / mebibyte) : std::to_string(bytes);
+}
+
 fs::path folder_of(const Program& program) {
   return program.directory.value_or(fs::current_path());
 }
@@ -50,15 +55,28 @@ bool needs_folder(const Program& program) {
 
 }  // namespace
 
-std::string replay_command(const Request& request, model::Device device,
-                           const model::Trial& trial) {
+std::string replay_command(const Request& request, const model::Run& run, const model::Trial& trial,
+                           bool reads_folder) {
+  const model::Device device = run.device;
   Words words{"oomfuzz", "--device", name_of(device)};
   const auto add = [&](const char* flag, const auto& value) {
     words.insert(words.end(), {flag, fmt::to_string(value)});
   };
   if (request.device.gpus && device != model::Device::cpu) add("--gpus", *request.device.gpus);
+  if (request.device.gpu) add("--gpu", *request.device.gpu);
+  if (request.device.allocator ||
+      (run.allocator && run.allocator != model::AllocatorMode::native)) {
+    add("--allocator", name_of(run.allocator.value_or(model::AllocatorMode::native)));
+  }
+  const model::Limits& limits = request.device.limits;
+  if (limits.capacity) add("--capacity", size_text(*limits.capacity));
+  if (limits.reserve > 0) add("--reserve", size_text(limits.reserve));
+  if (limits.neighbour > 0)
+    add("--neighbour", fmt::format("{}@{}", size_text(limits.neighbour), limits.neighbour_step));
   if (request.steps_chosen) add("--steps", request.steps ? std::to_string(*request.steps) : "all");
-  if (trial.key.fault != model::Fault::once) add("--fault", name_of(trial.key.fault));
+  if (trial.key.fault != model::Fault::once || request.fault_overridden)
+    add("--fault", name_of(trial.key.fault));
+  if (!request.errors.empty()) add("--error", name_of(trial.key.error_shape));
   if (trial.key.fault != model::Fault::none && trial.target) {
     add("--site", trial.target->site);
     add("--occurrence", trial.target->occurrence);
@@ -70,7 +88,8 @@ std::string replay_command(const Request& request, model::Device device,
   if (request.isolation != Isolation::fork) add("--isolation", model::name_of(request.isolation));
 
   const Program& program = request.program;
-  if (program.directory || needs_folder(program)) add("--directory", folder_of(program).string());
+  if (program.directory || reads_folder || needs_folder(program))
+    add("--directory", folder_of(program).string());
   Words rest = absolute_words(program);
   if (program.scenario) {
     if (!trial.key.tool) add("--tool", "none");

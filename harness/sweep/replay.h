@@ -7,7 +7,9 @@
 
 namespace oomfuzz::sweep {
 
-std::string replay_command(const Request& request, model::Device device, const model::Trial& trial);
+// `reads_folder` if the program was seen to read from its working folder.
+std::string replay_command(const Request& request, const model::Run& run, const model::Trial& trial,
+                           bool reads_folder);
 
 // The program as it would follow `python`, with the script's path made absolute.
 std::string program_text(const Program& program);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/gpu_profile.h"
 #include "harness/model/run.h"
 
 namespace oomfuzz::sweep {
@@ -48,6 +49,10 @@ struct Program {
 struct DeviceRequest {
   std::optional<model::Device> device;  // empty for `auto`
   std::optional<int> gpus;
+  std::optional<std::string> gpu;  // as typed
+  model::GpuProfile profile;       // that one, or the default
+  std::optional<model::AllocatorMode> allocator;
+  model::Limits limits;
 };
 
 struct ToolFile {
@@ -71,6 +76,9 @@ struct Request {
   bool steps_chosen = false;
   bool dry_run = false;
   model::Fault fault = model::Fault::once;
+  bool fault_overridden = false;           // it is not the scenario's own
+  std::vector<model::ErrorShape> errors;   // if empty, the one that the fault has by itself
+  std::optional<std::string> unavailable;  // why a scenario cannot run
   std::vector<ToolFile> tools;
   std::optional<int> jobs;
   std::optional<double> timeout;

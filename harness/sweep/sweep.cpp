@@ -33,19 +33,29 @@ int default_jobs(Device device) {
   return std::min(CPU_COUNT(&cores), most);
 }
 
+model::Run blank_run(const Request& request, Device device) {
+  const auto& words = request.program.words;
+  model::Run run{
+      .program = program_text(request.program),
+      .script = words[0] == "-m" ? words[1] : std::filesystem::path(words[0]).filename().string(),
+      .scenario = request.program.scenario,
+      .device = device,
+      .limits = request.device.limits,
+      .fault = request.fault,
+      .dry_run = request.dry_run,
+      .narrowed = request.narrowed};
+  if (device == Device::vgpu) run.gpu = request.device.profile.names.at(0);
+  return run;
+}
+
 class Sweep {
  public:
   Sweep(const Request& request, const Installation& installation, Device device,
         const Progress& progress)
       : request_(request),
         progress_(progress),
-        worker_({installation, request.program, device, request.device.gpus}, request.isolation),
-        run_{.program = program_text(request.program),
-             .scenario = request.program.scenario,
-             .device = device,
-             .fault = request.fault,
-             .dry_run = request.dry_run,
-             .narrowed = request.narrowed} {
+        worker_({installation, request.program, device, request.device}, request.isolation),
+        run_(blank_run(request, device)) {
     progress_("Starting PyTorch", 0, 0);
     for (const ToolFile& tool : request.tools) run_.tools.push_back(inspect(tool));
     progress_("Taking the census", 0, 0);
@@ -59,9 +69,9 @@ class Sweep {
     refuse_failing_program();
     run_.torch = census_.torch;
     run_.points = std::move(census_.points);
-    for (const model::Point& point : run_.points) {
-      if (point.truth.phase != model::Phase::other) run_.steps = point.truth.step + 1;
-    }
+    run_.steps = census_.steps;
+    run_.allocator = census_.allocator;
+    run_.notes.assign(census_.remarks.begin(), census_.remarks.end());
     try {
       int round = 0;
       for (auto keys = first_round(); !keys.empty(); keys = oracles::further_trials(run_)) {
@@ -77,8 +87,10 @@ class Sweep {
 
  private:
   [[nodiscard]] records::Job job(Purpose purpose) const {
-    records::Job job{
-        .purpose = purpose, .point_steps = request_.steps, .stop_step = request_.steps};
+    records::Job job{.purpose = purpose,
+                     .fault = request_.fault,
+                     .point_steps = request_.steps,
+                     .stop_step = request_.steps};
     // The census goes as far as a recovered trial will, so that no trial is blamed for what the
     // program does by itself.
     if (job.stop_step && request_.fault != Fault::none && !request_.dry_run) {
@@ -109,11 +121,22 @@ class Sweep {
                                       name_of(run_.device), *census_.failure);
     if (census_.ran_out) {
       message += " It ran out of memory by itself; --fault none judges that OOM.";
+    } else if (census_.output.find("backend parsed at load time") != std::string::npos) {
+      message +=
+          " PyTorch is loaded before the program starts, so choose its backend with --allocator.";
     } else if (run_.device == Device::vgpu) {
       message += " vgpu computes no values; if the program depends on them, use --device cpu.";
     }
     if (!census_.output.empty()) message += " Its output ends:\n\n" + census_.output;
     throw InputError(message);
+  }
+
+  [[nodiscard]] std::vector<model::ErrorShape> error_shapes() const {
+    using model::ErrorShape;
+    if (!request_.errors.empty()) return request_.errors;
+    if (model::is_runtime_fault(request_.fault)) return {ErrorShape::cuda_runtime};
+    return {run_.allocator == model::AllocatorMode::async ? ErrorShape::cuda_async
+                                                          : ErrorShape::cuda};
   }
 
   std::vector<model::TrialKey> first_round() {
@@ -134,10 +157,12 @@ class Sweep {
 
     std::vector<model::TrialKey> keys;
     for (const auto& nth : points) {
-      const model::TrialKey bare{.nth = nth, .fault = request_.fault};
-      if (run_.tools.empty()) keys.push_back(bare);
-      for (const model::Tool& tool : run_.tools) {
-        if (!tool.unavailable) keys.emplace_back(bare).tool = tool.name;
+      for (const model::ErrorShape shape : error_shapes()) {
+        const model::TrialKey bare{nth, request_.fault, shape};
+        if (run_.tools.empty()) keys.push_back(bare);
+        for (const model::Tool& tool : run_.tools) {
+          if (!tool.unavailable) keys.emplace_back(bare).tool = tool.name;
+        }
       }
     }
     if (keys.empty()) run_.problem = "None of the tools can run here.";
@@ -148,6 +173,7 @@ class Sweep {
     std::vector<records::Job> jobs(keys.size(), job(Purpose::trial));
     for (std::size_t i = 0; i < keys.size(); ++i) {
       const model::TrialKey& key = keys[i];
+      jobs[i].error_shape = key.error_shape;
       if (key.nth && key.fault != Fault::none) jobs[i].target = run_.points.at(*key.nth - 1).target;
       for (const ToolFile& tool : request_.tools) {
         if (tool.name == key.tool) jobs[i].tool_file = tool.file;
@@ -171,7 +197,8 @@ class Sweep {
   void conclude() {
     oracles::judge(run_);
     for (model::Finding& finding : run_.findings) {
-      finding.replay = replay_command(request_, run_.device, run_.trials[finding.trials.front()]);
+      finding.replay = replay_command(request_, run_, run_.trials[finding.trials.front()],
+                                      census_.read_from_folder);
     }
     add_notes(run_, census_.ending);
   }
@@ -187,8 +214,19 @@ class Sweep {
 
 model::Run sweep(const Request& request, const Installation& installation,
                  const Progress& progress) {
-  const bool automatic = !request.device.device;
+  const auto gpu_option = option_needing_gpu(request);
+  const bool automatic = !request.device.device && !gpu_option;
   const Device device = choose_device(request.device, installation.has_cuda(), count_real_gpus());
+  std::optional<std::string> obstacle = request.unavailable;
+  if (gpu_option && device == Device::cpu)
+    obstacle = *gpu_option + " needs the device vgpu or cuda.";
+  if (obstacle) {
+    // One scenario that cannot run must not stop the others.
+    if (!request.program.scenario) throw InputError(*obstacle);
+    model::Run run = blank_run(request, device);
+    run.problem = obstacle;
+    return run;
+  }
   if (Sweep first(request, installation, device, progress);
       first.allocates() || !automatic || device == Device::cpu) {
     return std::move(first).finish();

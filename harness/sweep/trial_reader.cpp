@@ -70,6 +70,9 @@ model::Trial read_trial(const model::TrialKey& key, const Execution& execution,
     trial.target = point.target;
     trial.truth = point.truth;
   }
+  if (const auto* surfaced = execution.last<records::Surfaced>()) trial.surfaced = surfaced->truth;
+  // An error that nobody checks for has not happened to the program.
+  if (key.fault == model::Fault::deferred && !trial.surfaced) trial.fired = false;
   if (trial.fired && key.tool) trial.attribution = attribution_of(execution);
 
   Outcome outcome = outcome_of(execution);

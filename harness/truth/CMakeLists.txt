@@ -1,4 +1,5 @@
-add_library(oomfuzz_truth STATIC autograd_node.cpp leaf_order.cpp origins.cpp tracker.cpp)
+add_library(oomfuzz_truth STATIC autograd_node.cpp leaf_order.cpp origins.cpp step_counter.cpp
+            tracker.cpp)
 target_link_libraries(oomfuzz_truth PUBLIC oomfuzz_model oomfuzz::torch)
 
 add_library(oomfuzz_truth_python STATIC

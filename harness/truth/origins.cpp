@@ -9,8 +9,18 @@ namespace oomfuzz::truth {
 
 void Origins::begin(Origin origin) {
   const std::lock_guard lock(mutex_);
-  intervals_by_thread_[at::RecordFunction::currentThreadId()][at::sequence_number::peek()] =
-      std::move(origin);
+  auto& intervals = intervals_by_thread_[at::RecordFunction::currentThreadId()];
+  const std::uint64_t next = at::sequence_number::peek();
+  if (!intervals.empty()) {
+    const auto& [start, previous] = *intervals.rbegin();
+    if (start < next && previous.module != nullptr) awaiting_roots_.insert(previous.module->root);
+  }
+  intervals[next] = std::move(origin);
+}
+
+bool Origins::awaits_backward() {
+  const std::lock_guard lock(mutex_);
+  return !awaiting_roots_.empty();
 }
 
 Origin Origins::of(const NodeFacts& node) {
@@ -22,6 +32,7 @@ Origin Origins::of(const NodeFacts& node) {
   const auto& intervals = intervals_by_thread_[node.thread_id];
   const auto next = intervals.upper_bound(node.sequence_nr);
   Origin origin = next == intervals.begin() ? Origin{} : std::prev(next)->second;
+  if (origin.module != nullptr) awaiting_roots_.erase(origin.module->root);
   for (const void* accumulator : node.accumulators_fed) {
     accumulator_lines_[accumulator] = origin.line;
   }

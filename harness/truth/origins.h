@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <set>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -30,10 +32,15 @@ class Origins {
   // fed it, and no module.
   Origin of(const NodeFacts& node);
 
+  // Whether some root has made nodes that no backward has come to, as a GAN's generator has while
+  // its critic trains.
+  bool awaits_backward();
+
  private:
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, std::map<std::uint64_t, Origin>> intervals_by_thread_;
   std::unordered_map<const void*, const Line*> accumulator_lines_;
+  std::set<std::string_view> awaiting_roots_;
 };
 
 }  // namespace oomfuzz::truth

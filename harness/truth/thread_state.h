@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/truth/origins.h"
@@ -13,21 +15,30 @@ namespace oomfuzz::truth {
 
 enum class ScopeKind { op, node, optimizer_step, zero_grad, data_loading };
 
+// By PyTorch's own names for its profiler scopes.
+inline std::optional<ScopeKind> kind_of_user_scope(std::string_view name) {
+  if (name.starts_with("Optimizer.step#")) return ScopeKind::optimizer_step;
+  if (name.starts_with("Optimizer.zero_grad#")) return ScopeKind::zero_grad;
+  if (name.starts_with("enumerate(DataLoader)#")) return ScopeKind::data_loading;
+  return std::nullopt;
+}
+
 // The engine runs a node's pre-hooks, then the node, then its post-hooks.
 enum class NodeStage { before, running, after };
 
 struct Scope {
   ScopeKind kind = ScopeKind::op;
   const void* record = nullptr;  // the at::RecordFunction that opened it
-  FrameMark frame = nullptr;     // the top frame at that time
+
   std::string name;
 
   // Of an operator.
-  bool nested = false;  // called by another operator, with no frame in between
+  bool nested = false;  // in another operator, if only by way of a dispatch mode
   bool grad_enabled = false;
   std::uint64_t sequence_nr = 0;
 
   // Of a node.
+  FrameMark frame = nullptr;  // the top frame when it began
   Origin origin;
   bool accumulates = false;
   NodeStage stage = NodeStage::before;
@@ -42,6 +53,7 @@ struct ThreadState {
   // A model has run, with or without a graph, and its loss may be being computed.
   bool forward_open = false;
   bool no_grad_forward_open = false;
+  bool opened_in_inference_mode = false;
   bool graph_retained = false;  // by the last backward: more losses may follow
 
   Scope* innermost(ScopeKind kind) {

@@ -3,6 +3,7 @@
 #include <ATen/SequenceNumber.h>
 #include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
 #include <pthread.h>
 
 #include <string_view>
@@ -16,14 +17,8 @@ using model::Phase;
 Tracker* current = nullptr;  // RecordFunction callbacks cannot capture
 thread_local ThreadState thread;
 
-// PyTorch's own names for its profiler scopes.
+// PyTorch's own name for the scope around a node and its hooks.
 constexpr std::string_view node_prefix = "autograd::engine::evaluate_function: ";
-std::optional<ScopeKind> kind_of_user_scope(std::string_view name) {
-  if (name.starts_with("Optimizer.step#")) return ScopeKind::optimizer_step;
-  if (name.starts_with("Optimizer.zero_grad#")) return ScopeKind::zero_grad;
-  if (name.starts_with("enumerate(DataLoader)#")) return ScopeKind::data_loading;
-  return std::nullopt;
-}
 
 // As the caller of the running operator set it: operators change it inside.
 bool grad_enabled() {
@@ -91,7 +86,7 @@ bool Tracker::watching() { return installed() && thread.pauses == 0; }
 Tracker::Pause::Pause() { ++thread.pauses; }
 Tracker::Pause::~Pause() { --thread.pauses; }
 
-Place Tracker::locate(std::optional<int> device_index) {
+Place Tracker::locate(std::optional<int> device_index, const char* call) {
   const auto [phase, activity, origin] = position(Waiting::forbidden);
   Place place{{.phase = phase,
                .activity = activity,
@@ -112,7 +107,8 @@ Place Tracker::locate(std::optional<int> device_index) {
     for (; op <= &thread.scopes.back(); ++op) place.operators.push_back(op->name);
   }
   if (const Module* leaf = leaves_.before(origin.module)) place.leaf_before = leaf->name;
-  place.site = model::site_id(truth, origin.line != nullptr ? origin.line->text : "");
+  const std::string text = origin.line != nullptr ? origin.line->text : "";
+  place.site = model::site_id(truth, call != nullptr ? text + '\n' + call : text);
   return place;
 }
 
@@ -141,7 +137,9 @@ Phase Tracker::phase_outside_nodes(const Stack& stack) {
     open_forward();
     return Phase::forward;
   }
-  if (grad_enabled()) thread.no_grad_forward_open = false;
+  if (grad_enabled() || (thread.opened_in_inference_mode && !c10::InferenceMode::is_enabled())) {
+    thread.no_grad_forward_open = false;
+  }
   if (thread.inside(ScopeKind::optimizer_step)) {
     // A closure computes its loss with gradients on; the update runs with them off.
     return thread.forward_open && grad_enabled() ? Phase::forward : Phase::optimizer_step;
@@ -155,12 +153,14 @@ Phase Tracker::phase_outside_nodes(const Stack& stack) {
 bool Tracker::starts_loss() {
   const Scope* op = thread.entry_op();
   if (op == nullptr || at::sequence_number::peek() == op->sequence_nr) return false;
-  return !has_modules_ || thread.graph_retained || op->name.find("_loss") != std::string::npos ||
+  return !has_modules_ || thread.graph_retained || origins_.awaits_backward() ||
+         op->name.find("_loss") != std::string::npos ||
          op->name.find("cross_entropy") != std::string::npos;
 }
 
 void Tracker::open_forward() {
   past_setup_ = true;
+  thread.opened_in_inference_mode = c10::InferenceMode::is_enabled();
   (grad_enabled() ? thread.forward_open : thread.no_grad_forward_open) = true;
 }
 
@@ -171,11 +171,15 @@ void Tracker::entered(const Module* module, const Position& caller) {
   note_leaf(module, in_backward ? Phase::backward : Phase::forward);
   if (in_backward) return;
   open_forward();
-  if (caller.origin.module == nullptr) listener_.on_pass(++passes_);
+  if (caller.origin.module == nullptr) listener_.on_pass();
 }
 
 void Tracker::note_leaf(const Module* module, Phase phase) {
   if (leaves_.ran(module, phase)) listener_.on_leaf(*module);
+}
+
+void Tracker::grad_mode_changed() {
+  if (c10::GradMode::is_enabled()) thread.no_grad_forward_open = false;
 }
 
 void Tracker::backward_began() { ++thread.backward_calls; }
@@ -188,12 +192,11 @@ void Tracker::backward_ended(BackwardEnd end, bool graph_retained) {
   if (end == BackwardEnd::failed) return;
   if (end == BackwardEnd::accumulated) ++micro_batch_;
   if (stepped) complete_step();
-  if (!has_modules_) listener_.on_pass(++passes_);
+  if (!has_modules_) listener_.on_pass();
 }
 
 void Tracker::complete_step() {
   micro_batch_ = 0;
-  passes_ = 0;
   listener_.on_step(++step_);
 }
 
@@ -217,13 +220,11 @@ void Tracker::open_function(const at::RecordFunction& record) {
   if (name.starts_with(node_prefix)) return open_node(record);
   if (name.starts_with("profiler::")) return;
 
-  const FrameMark frame = language_.top_frame();
-  const bool nested = !thread.scopes.empty() && thread.scopes.back().kind == ScopeKind::op &&
-                      thread.scopes.back().frame == frame;
+  const bool nested = !thread.scopes.empty() && thread.scopes.back().kind == ScopeKind::op;
   // A custom Function has a scope too: it makes a node, but it is no operator.
   if (name.find("::") != std::string_view::npos) {
     thread.scopes.push_back({.record = &record,
-                             .frame = frame,
+
                              .name = std::string(name),
                              .nested = nested,
                              .grad_enabled = c10::GradMode::is_enabled(),
@@ -254,8 +255,8 @@ void Tracker::open_node(const at::RecordFunction& record) {
   }
   thread.scopes.push_back({.kind = ScopeKind::node,
                            .record = &record,
-                           .frame = language_.top_frame(),
                            .name = std::move(node.name),
+                           .frame = language_.top_frame(),
                            .origin = std::move(origin),
                            .accumulates = accumulates});
 }

@@ -39,7 +39,7 @@ class Listener {
   virtual void on_leaf(const Module& leaf) = 0;
   virtual void on_step(int steps_completed) = 0;
   // A pass is a call of a root model, or a backward in a program that has no modules.
-  virtual void on_pass(int passes_since_step) = 0;
+  virtual void on_pass() = 0;
 };
 
 // At most one at a time. The thread that makes it is `main`.
@@ -50,8 +50,8 @@ class Tracker {
   Tracker& operator=(const Tracker&) = delete;
   ~Tracker();
 
-  // Safe inside an allocator.
-  Place locate(std::optional<int> device_index);
+  // Safe inside an allocator. Each runtime or driver `call` has sites of its own.
+  Place locate(std::optional<int> device_index, const char* call = nullptr);
 
   // False in a process that the program forked, where another thread may have left a lock held.
   static bool installed();
@@ -75,6 +75,7 @@ class Tracker {
     entered(name(caller.origin.module), caller);
   }
   void backward_began();
+  static void grad_mode_changed();
   enum class BackwardEnd { accumulated, returned_gradients, failed };
   void backward_ended(BackwardEnd end, bool graph_retained);
 
@@ -106,7 +107,7 @@ class Tracker {
   std::uint64_t callback_ = 0;
   std::atomic<int> step_ = 0;
   std::atomic<int> micro_batch_ = 0;
-  std::atomic<int> passes_ = 0;
+
   std::atomic<bool> past_setup_ = false;
   std::atomic<bool> has_modules_ = false;
   std::atomic<bool> stepped_in_backward_ = false;

@@ -32,13 +32,22 @@ class ProgramRun final : agent::Host {
  public:
   ProgramRun(const records::Job& job, model::Device device, agent::Channel& channel)
       : channel_(channel),
+        remark_(py::cpp_function(
+            [&channel](const std::string& text) { channel.send(records::Remark{text}); })),
         tool_(job.tool_file ? std::make_unique<ToolHost>(*job.tool_file, channel) : nullptr),
         models_(py::cpp_function([this](const py::object& root) {
+          helper("habits", "check_root")(root, remark_);
           if (tool_) tool_->attach(root);
         })),
         reader_(models_, job.tool_file),
         agent_(job, device, reader_, channel, *this),
-        calls_(agent_.tracker(), reader_, models_) {}
+        calls_(agent_.tracker(), reader_, models_) {
+    helper("habits", "run_compiled_code_eagerly")(remark_);
+    if (job.purpose != records::Purpose::census) return;
+    helper("habits", "watch_relative_reads")(py::cpp_function([&channel, told = false]() mutable {
+      if (!std::exchange(told, true)) channel.send(records::ReadFromFolder{});
+    }));
+  }
 
   [[noreturn]] void run(const std::vector<std::string>& command) {
     Ended ended;
@@ -69,6 +78,11 @@ class ProgramRun final : agent::Host {
         });
   }
 
+  bool means_to_train() override {
+    const py::gil_scoped_acquire gil;
+    return helper("habits", "has_optimizer")().cast<bool>();
+  }
+
   void stop(const Ended& ended) override {
     const py::gil_scoped_acquire gil;
     end_process(channel_, with_threads(ended));
@@ -81,6 +95,7 @@ class ProgramRun final : agent::Host {
   }
 
   agent::Channel& channel_;
+  py::object remark_;
   std::unique_ptr<ToolHost> tool_;
   std::optional<CatchWatch> catch_;
   truth::python::Models models_;

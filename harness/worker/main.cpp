@@ -11,8 +11,10 @@
 
 #include <iostream>
 
+#include "harness/truth/step_counter.h"
 #include "harness/worker/interpreter.h"
 #include "harness/worker/job.h"
+#include "injectors/shim/control.h"
 #include "vgpu/settings.h"
 
 namespace oomfuzz::worker {
@@ -50,6 +52,15 @@ Words python_command(Words::const_iterator program, Words::const_iterator end) {
   _exit(1);
 }
 
+int run_plainly(Words& command) {
+  const char* step = std::getenv("OOMFUZZ_NEIGHBOUR_STEP");
+  if (step != nullptr && std::string_view(step) != "0" &&
+      injectors::shim::find_control() != nullptr) {
+    truth::count_steps([](int steps) { injectors::shim::find_control()->set_step(steps); });
+  }
+  return Py_BytesMain(static_cast<int>(command.size()), argv_of(command).data());
+}
+
 int run(const Words& words) {
   const std::string& mode = words.at(1);
   const auto device = model::named<model::Device>(words.at(2)).value();
@@ -57,8 +68,7 @@ int run(const Words& words) {
   if (device == model::Device::vgpu) vgpu::apply_settings();
 #endif
   Words command = python_command(words.begin() + (mode == "job" ? 5 : 3), words.end());
-  if (mode == "exec")
-    return Py_BytesMain(static_cast<int>(command.size()), argv_of(command).data());
+  if (mode == "exec") return run_plainly(command);
 
   process::Descriptor inherited = take_inherited();
   const auto prepare = [&] { start_python(command, OOMFUZZ_TORCH); };

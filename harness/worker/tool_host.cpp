@@ -15,7 +15,8 @@ py::object load(const std::string& file) { return helper("tool", "Tool")(file); 
 std::optional<model::Answer> answer_of(const py::object& reading) {
   if (reading.is_none()) return std::nullopt;
   return model::Answer{reading.attr("raw").cast<std::optional<std::string>>(),
-                       reading.attr("fields").cast<model::Fields>()};
+                       reading.attr("fields").cast<model::Fields>(),
+                       reading.attr("module_aliases").cast<std::vector<std::string>>()};
 }
 
 }  // namespace
@@ -64,8 +65,11 @@ void ToolHost::call(const char* function, const std::function<void()>& work) {
   try {
     if (!attribution_.failure) work();
   } catch (const py::error_already_set& error) {
+    // A tool may fairly count on `attach` having run before it is read.
+    const bool too_early = !attribution_.attached && failing_thread_ != std::thread::id();
     const auto [type, message] = describe(error.value());
-    attribution_.failure = std::string(function) + "() failed with " + type + ": " + message;
+    if (!too_early)
+      attribution_.failure = std::string(function) + "() failed with " + type + ": " + message;
   }
   channel_.send(records::ToolReturned{attribution_});
 }

@@ -14,17 +14,30 @@ using testing::HasSubstr;
 c10::DataPtr allocate(std::size_t bytes) { return c10::GetCPUAllocator()->allocate(bytes); }
 
 TEST(Trigger, FiresOnceAtItsSitesOccurrenceWhateverComesBetween) {
-  Trigger trigger(model::Target{"b", 2});
+  Trigger trigger(model::Fault::once, model::Target{"b", 2});
   std::vector<std::int64_t> fired;
   for (const char* site : {"a", "b", "a", "c", "b", "b", "a"}) {
-    if (const auto count = trigger.count(site); count.fires) fired.push_back(count.nth);
+    const auto count = trigger.count(site, {8});
+    if (count.decision == Decision::fail) fired.push_back(count.nth);
   }
   EXPECT_THAT(fired, ElementsAre(5));
 }
 
+TEST(Trigger, PressureCapsOnlyTheDeviceThatFailed) {
+  Trigger trigger(model::Fault::pressure, model::Target{"a", 1});
+  const int block = 0;
+  trigger.granted(&block, {100, 1}, 0);
+  EXPECT_EQ(trigger.count("a", {1, 1}).decision, Decision::fail);
+  EXPECT_EQ(trigger.after_firing({1, 1}), Decision::fail);
+  EXPECT_EQ(trigger.after_firing({1000, 0}), Decision::grant);
+  trigger.freed(&block);
+  EXPECT_EQ(trigger.after_firing({100, 1}), Decision::grant);
+  EXPECT_EQ(trigger.after_firing({101, 1}), Decision::fail);
+}
+
 TEST(CpuInjector, FailsOnlyTheChosenRequestAndAsCudaWould) {
   FailNth observer(2);
-  const CpuInjector injector(observer);
+  const CpuInjector injector(observer, model::ErrorShape::cuda);
   EXPECT_TRUE(allocate(16));
   allocate(0);
   EXPECT_THROW(allocate(2048), c10::OutOfMemoryError);
@@ -38,7 +51,7 @@ TEST(CpuInjector, FailsOnlyTheChosenRequestAndAsCudaWould) {
 
 TEST(CpuInjector, ReportsAFailureOfTheRealAllocator) {
   FailNth observer(0);
-  const CpuInjector injector(observer);
+  const CpuInjector injector(observer, model::ErrorShape::cuda);
   EXPECT_THROW(allocate(std::size_t{1} << 60), c10::Error);
   EXPECT_THAT(observer.failures, ElementsAre(HasSubstr("DefaultCPUAllocator")));
 }
@@ -47,7 +60,7 @@ TEST(CpuInjector, MemoryMayOutliveIt) {
   FailNth observer(2);
   c10::DataPtr memory;
   {
-    const CpuInjector injector(observer);
+    const CpuInjector injector(observer, model::ErrorShape::cuda);
     memory = allocate(16);
   }
   memory.clear();

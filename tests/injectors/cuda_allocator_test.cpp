@@ -2,7 +2,10 @@
 #include "injectors/cuda_allocator.h"
 
 #include <c10/cuda/CUDACachingAllocator.h>
+#include <cuda.h>
 #include <gmock/gmock.h>
+
+#include <thread>
 
 #include "tests/injectors/fail_nth.h"
 
@@ -20,7 +23,7 @@ c10::cuda::CUDACachingAllocator::CUDAAllocator& allocator() {
 
 TEST(CudaInjector, SeesEveryWayToAllocateAndEveryFree) {
   FailNth observer(0);
-  const CudaInjector injector(observer);
+  const CudaInjector injector(observer, model::ErrorShape::cuda, Level::allocator);
   const auto before = allocator().getDeviceStats(0).allocation[0].allocated;
   allocator().allocate(10);
   allocator().allocate(0);
@@ -35,7 +38,7 @@ TEST(CudaInjector, ARequestThatTheCacheCouldServeFailsThroughTheRealOomPath) {
   static int observed = 0;
   allocator().attachOutOfMemoryObserver([](auto...) { ++observed; });
   FailNth observer(2);
-  const CudaInjector injector(observer);
+  const CudaInjector injector(observer, model::ErrorShape::cuda, Level::allocator);
   const c10::DataPtr keeps_its_segment = allocator().allocate(512);
   const auto before = allocator().getDeviceStats(0);
 
@@ -49,9 +52,37 @@ TEST(CudaInjector, ARequestThatTheCacheCouldServeFailsThroughTheRealOomPath) {
   EXPECT_TRUE(allocator().allocate(64 << 20));
 }
 
+// As cuda_runtime_api.h says of cudaGetLastError and cudaPeekAtLastError.
+TEST(Shim, ARefusalIsThisThreadsLastErrorUntilItIsRead) {
+  FailNth observer(1);
+  const CudaInjector injector(observer, model::ErrorShape::cuda_runtime, Level::driver);
+  void* address = nullptr;
+  EXPECT_EQ(cudaMalloc(&address, 64), cudaErrorMemoryAllocation);
+  EXPECT_EQ(cudaMalloc(&address, 64), cudaSuccess);
+  EXPECT_EQ(cudaFree(address), cudaSuccess);
+  std::thread([] { EXPECT_EQ(cudaGetLastError(), cudaSuccess); }).join();
+  EXPECT_EQ(cudaPeekAtLastError(), cudaErrorMemoryAllocation);
+  EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  EXPECT_THAT(observer.freed, ElementsAre(address));
+}
+
+TEST(Shim, ADriverCallFailsWithTheDriversCodeAndLeavesNoLastError) {
+  FailNth observer(1);
+  const CudaInjector injector(observer, model::ErrorShape::cuda_runtime, Level::driver);
+  void* found = nullptr;
+  cudaGetDriverEntryPointByVersion("cuMemAlloc", &found, CUDART_VERSION, cudaEnableDefault,
+                                   nullptr);
+  auto* allocate = reinterpret_cast<decltype(&cuMemAlloc)>(found);
+  CUdeviceptr address = 0;
+  EXPECT_EQ(allocate(&address, 64), CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  EXPECT_EQ(allocate(&address, 64), CUDA_SUCCESS);
+}
+
 TEST(CudaInjector, LeavesTheAllocatorAsItWas) {
   FailNth observer(1);
-  { const CudaInjector injector(observer); }
+  { const CudaInjector injector(observer, model::ErrorShape::cuda, Level::allocator); }
   EXPECT_TRUE(allocator().allocate(16));
   EXPECT_THAT(observer.requested, testing::IsEmpty());
 }

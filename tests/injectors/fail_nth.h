@@ -10,16 +10,19 @@
 namespace oomfuzz::injectors {
 
 struct FailNth final : Observer {
-  explicit FailNth(std::int64_t nth) : trigger(model::Target{"site", nth}) {}
+  explicit FailNth(std::int64_t nth) : trigger(model::Fault::once, model::Target{"site", nth}) {}
 
   Decision on_request(const Request& request) override {
     requested.push_back(request.bytes);
-    return trigger.count("site").fires ? Decision::fail : Decision::grant;
+    return trigger.count("site", request).decision;
   }
   void on_granted(const void* address) override { granted.push_back(address); }
   void on_failed(std::string_view message) override { failures.emplace_back(message); }
   void on_uninjectable(std::string_view reason) override { failures.emplace_back(reason); }
   void on_freed(const void* address) noexcept override { freed.push_back(address); }
+
+  void on_allocator(model::AllocatorMode) override {}
+  void on_error_check(bool) override {}
 
   Trigger trigger;
   std::vector<std::size_t> requested;

@@ -73,6 +73,22 @@ TEST(Verdict, IsSilentWhenNoFieldIsGiven) {
   EXPECT_EQ(verdict_of({{"phase", {}}, {"module", {}}}, std::nullopt), Verdict::silent);
 }
 
+TEST(Verdict, AnotherRootsNameForTheModuleIsRight) {
+  model::Run run;
+  model::Attribution& said = add_answer(run, answer("backward", "fc5"));
+  said.answer.module_aliases = {"block.fc5"};
+  oracles::judge(run);
+  EXPECT_EQ(said.verdict, Verdict::exact);
+}
+
+TEST(Verdict, WhereADeferredErrorSurfacedIsNear) {
+  model::Run run;
+  const model::Attribution& said = add_answer(run, answer("zero_grad", "fc1"));
+  run.trials[0].surfaced = {.phase = model::Phase::zero_grad, .module = "fc1"};
+  oracles::judge(run);
+  EXPECT_EQ(said.verdict, Verdict::near);
+}
+
 TEST(Attribution, ARightToolHasNoFinding) {
   model::Run run;
   add_answer(run, answer("backward", "block.fc5"));

@@ -50,6 +50,9 @@ TEST(Baseline, AFindingHasGoneWhenItsPointIsTriedAndClean) {
 
 TEST(Baseline, AFindingHasNotGoneIfItHadNoChanceToShow) {
   EXPECT_THAT(against_known(sweep(true, Device::cuda)).gone, IsEmpty());
+  model::Run other_fault = sweep(true);
+  other_fault.fault = model::Fault::persistent;
+  EXPECT_THAT(against_known(other_fault).gone, IsEmpty());
   model::Run missed = sweep(true);
   missed.trials[0].fired = false;
   EXPECT_THAT(against_known(missed).gone, IsEmpty());
@@ -62,6 +65,9 @@ TEST(Baseline, WhenItsSitesHaveChangedOnlyAWholeSweepCanSayThatItHasGone) {
   model::Run edited = sweep(true);
   edited.trials[0].target = edited.points[0].target = {"edited", 1};
   EXPECT_THAT(against_known(edited).gone, SizeIs(1));
+  model::Run other_script = edited;
+  other_script.script = "other.py";
+  EXPECT_THAT(against_known(other_script).gone, IsEmpty());
   edited.narrowed = true;
   EXPECT_THAT(against_known(edited).gone, IsEmpty());
 }

@@ -13,7 +13,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 model::Run judged(const model::Answer& said) {
-  model::Run run{.program = "train.py", .device = model::Device::vgpu, .tools = {{"tool"}}};
+  model::Run run{
+      .program = "train.py", .device = model::Device::vgpu, .torch = "2.14.1", .tools = {{"tool"}}};
   add_answer(run, said);
   run.selected = 7;
   oracles::judge(run);
@@ -25,9 +26,9 @@ ExitStatus status_of(const model::Run& run) { return reports::conclude({run}).st
 
 TEST(Terminal, ShowsDeviceCoverageTruthAnswerAndReplay) {
   const std::string text = reports::render(judged(answer("forward", "fc8")), "bin/oomfuzz");
-  for (const char* part :
-       {"vgpu", "no values are computed", "tried 1 of 7", "New error", "truth: backward, block.fc5",
-        "train.py:12", "\"forward_fc8\", wrong", "Replay: bin/oomfuzz --nth 1 train.py"}) {
+  for (const char* part : {"vgpu", "no values are computed", "tried 1 of 7", "New error",
+                           "truth: backward, module block.fc5", "train.py:12",
+                           "\"forward_fc8\", wrong", "Replay: bin/oomfuzz --nth 1 train.py"}) {
     EXPECT_THAT(text, HasSubstr(part));
   }
 }

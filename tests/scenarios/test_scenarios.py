@@ -1,7 +1,7 @@
 """Each scenario as it ships, with the real TraceML. CMake makes a CTest test of each function."""
 
 import pytest
-from running import DEVICES, needs_vgpu, sweep
+from running import COMMAND, DEVICES, MODES, mode_options, needs_vgpu, sweep
 
 THREAD_LOCAL = ("misattribution", "thread_local", "backward")
 STALE_IN_BACKWARD = ("misattribution", "wrong_phase", "backward")
@@ -88,3 +88,41 @@ def test_two_devices():
     for module, index in (("fc4", 0), ("fc5", 1)):
         said = answers(result, module=module, device_index=index, thread="autograd")
         assert said == {("forward_fc8", "wrong")}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_shared_gpu(mode):
+    (trial,) = sweep("--scenario", "shared_gpu", *mode_options(mode))["trials"]
+    assert (trial["nth"], trial["bytes"], trial["truth"]["op"]) == (4, 4 * 27_000**2, "aten::add")
+    for figure in ("2.72 GiB", "8.15 GiB", "10.57 GiB"):
+        assert figure in trial["error"]["message"]
+    if mode != "native":
+        return
+    assert "941.00 MiB is free" in trial["error"]["message"]
+    # The second process's error came from the launch in the addition.
+    words = ["--device", "vgpu", "--fault", "deferred", "--nth", 3, "--", "--size", 1000]
+    (trial,) = sweep("--scenario", "shared_gpu", *words)["trials"]
+    assert (trial["surfaced"]["op"], trial["error"]["type"]) == ("aten::add", "AcceleratorError")
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_zero_grad(mode):
+    result = sweep("--scenario", "zero_grad", *mode_options(mode))
+    (trial,) = result["trials"]
+    assert (trial["truth"]["phase"], trial["truth"]["op"]) == ("other", "aten::empty")
+    assert (trial["surfaced"]["phase"], trial["outcome"]) == ("zero_grad", "raised")
+    assert trial["error"]["message"].startswith("CUDA error: out of memory")
+    assert "cause: other" in result.out
+    assert "surfaced: zero_grad" in result.out
+
+
+@pytest.mark.skipif(
+    not (COMMAND.parents[1] / "lib/oomfuzz/libscenario_extension.so").exists(),
+    reason="it needs a CUDA build of PyTorch and a matching nvcc",
+)
+def test_extension():
+    result = sweep("--scenario", "extension", "--device", "vgpu")
+    assert result.findings() == [("crash", "SIGABRT", None)]
+    own = [trial for trial in result["trials"] if trial["truth"]["module"] == "0"]
+    assert [trial["outcome"] for trial in own] == ["raised", "crashed"] * 2
+    assert "extension: out of memory" in result.out

@@ -1,6 +1,7 @@
 """PyTorch's CUDA build on the stand-in runtime."""
 
-from running import ENVIRONMENT, needs_vgpu, oomfuzz, write
+import pytest
+from running import ENVIRONMENT, needs_vgpu, oomfuzz, training_script, write
 
 pytestmark = needs_vgpu
 
@@ -36,3 +37,24 @@ def test_what_is_not_modelled_stops_the_run_whatever_the_script_catches(tmp_path
         """,
     )
     assert "not modelled: cuFFT" in oomfuzz("--device", "vgpu", script, status=3).err
+
+
+@pytest.mark.parametrize(
+    ("name", "facts"),
+    [
+        ("sm_75", "7 5 16"),
+        ("sm_80", "8 0 40"),
+        ("NVIDIA GeForce RTX-4090", "8 9 24"),
+        ("h100", "9 0 80"),
+        ("sm_100", "10 0 180"),
+    ],
+)
+def test_a_card_has_its_properties_and_trains(tmp_path, name, facts):
+    body = """
+        step()
+        x = torch.ones(1, 2, 8, 64, device=DEV, dtype=torch.half, requires_grad=True)
+        nn.functional.scaled_dot_product_attention(x, x, x).sum().backward()
+        card = torch.cuda.get_device_properties(0)
+        print(card.major, card.minor, card.total_memory >> 30)
+        """
+    assert oomfuzz("exec", "--gpu", name, training_script(tmp_path, body)).out == facts + "\n"

@@ -39,15 +39,22 @@ CallWatch::CallWatch(Tracker& tracker, StackReader& reader, Models& models)
       module_call_(landmark<PyFunctionObject>("MODULE_CALL")),
       real_module_call_(module_call_->vectorcall),
       backward_(landmark<PyMethodDescrObject>("RUN_BACKWARD")->d_method),
-      real_backward_(backward_->ml_meth) {
+      real_backward_(backward_->ml_meth),
+      set_grad_(landmark<PyCFunctionObject>("SET_GRAD_ENABLED")->m_ml),
+      real_set_grad_(set_grad_->ml_meth) {
+  if ((backward_->ml_flags & set_grad_->ml_flags) != (METH_VARARGS | METH_KEYWORDS)) {
+    throw std::runtime_error("this PyTorch calls run_backward or _set_grad_enabled in a new way");
+  }
   current = this;
   module_call_->vectorcall = &call_module;
   backward_->ml_meth = cast_function<PyCFunction>(&run_backward);
+  set_grad_->ml_meth = cast_function<PyCFunction>(&set_grad_enabled);
 }
 
 CallWatch::~CallWatch() {
   module_call_->vectorcall = real_module_call_;
   backward_->ml_meth = real_backward_;
+  set_grad_->ml_meth = real_set_grad_;
 }
 
 PyObject* CallWatch::call_module(PyObject* function, PyObject* const* arguments, std::size_t count,
@@ -62,6 +69,13 @@ PyObject* CallWatch::call_module(PyObject* function, PyObject* const* arguments,
     return nullptr;
   }
   return current->real_module_call_(function, arguments, count, keywords);
+}
+
+PyObject* CallWatch::set_grad_enabled(PyObject* module, PyObject* arguments, PyObject* keywords) {
+  PyObject* result =
+      cast_function<PyCFunctionWithKeywords>(current->real_set_grad_)(module, arguments, keywords);
+  if (Tracker::watching()) Tracker::grad_mode_changed();
+  return result;
 }
 
 PyObject* CallWatch::run_backward(PyObject* engine, PyObject* arguments, PyObject* keywords) {

@@ -8,6 +8,7 @@ import ast
 import contextlib
 import dis
 import linecache
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -21,7 +22,8 @@ _ENTER_HANDLER = dis.opmap["PUSH_EXC_INFO"]
 _ONLY_RERAISE = (*MACHINERY, contextlib.__file__)
 
 
-def _in_except_block(frame: FrameType) -> bool:
+def _in_except_block(frame: FrameType, entered_at: int) -> bool:
+    """Other than one that the frame was already in when the error reached it, at that line."""
     file = frame.f_code.co_filename
     if file.startswith(_ONLY_RERAISE):
         return False
@@ -30,19 +32,28 @@ def _in_except_block(frame: FrameType) -> bool:
     except (SyntaxError, ValueError):
         return False
     return any(
-        node.body[0].lineno == frame.f_lineno
+        node.body[0].lineno <= frame.f_lineno <= (node.end_lineno or 0)
+        and not node.lineno <= entered_at <= (node.end_lineno or 0)
         for node in ast.walk(tree)
         if isinstance(node, ast.ExceptHandler)
     )
 
 
+def _pattern_for(message: str) -> re.Pattern[str]:
+    """Without the figures, so that it also knows a lasting fault's later errors."""
+    words = re.split(r"[\d\n]", message, maxsplit=1)[0]
+    # When a driver call fails, its caller chooses the words.
+    return re.compile(re.escape(words) if words else r"(?i)memory|alloc|\boom\b")
+
+
 class Watch:
     def __init__(self, message: bytes, on_raised: Callback, on_caught: Callback) -> None:
-        self._message = message.decode(errors="replace").partition("\n")[0]
+        self._pattern = _pattern_for(message.decode(errors="replace"))
         self._on_raised = on_raised
         self._on_caught = on_caught
         self._error: BaseException | None = None
-        self._frames: dict[int, FrameType] = {}  # the last that it reached on each thread
+        # The last frame that it reached on each thread, and at which line.
+        self._frames: dict[int, tuple[FrameType, int]] = {}
         self._caught = False
         self.ended_a_thread = False
 
@@ -50,7 +61,8 @@ class Watch:
         """By its text, since TorchScript and others raise it again as another type."""
         seen = set()
         while error is not None and id(error) not in seen:
-            if any(isinstance(text, str) and self._message in text for text in error.args):
+            texts = [type(error).__name__, *(text for text in error.args if isinstance(text, str))]
+            if any(self._pattern.search(text) for text in texts):
                 return True
             seen.add(id(error))
             error = error.__cause__
@@ -62,14 +74,15 @@ class Watch:
         if self._error is None:
             self._on_raised(error)
         self._error = error
-        self._frames[threading.get_ident()] = frame
+        self._frames[threading.get_ident()] = frame, frame.f_lineno or 0
 
     def on_line(self, frame: FrameType) -> None:
-        if self._frames.get(threading.get_ident()) is not frame:
+        reached, line = self._frames.get(threading.get_ident(), (None, 0))
+        if reached is not frame or frame.f_lineno is None:
             return
         if frame.f_code.co_code[frame.f_lasti] == _ENTER_HANDLER:
             return
-        if sys.exception() is not self._error or _in_except_block(frame):
+        if sys.exception() is not self._error or _in_except_block(frame, line):
             self.ended_a_thread = frame.f_code.co_filename == threading.__file__
             self._catch(self._error)
 

@@ -10,7 +10,7 @@ import site
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, MethodDescriptorType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorType
 from typing import Any, TypeVar
 
 import torch
@@ -91,6 +91,8 @@ MODULE_CALL = Module.__call__
 _required(type(MODULE_CALL) is FunctionType, "Module.__call__ written in Python")
 RUN_BACKWARD = vars(torch._C._ImperativeEngine).get("run_backward")
 _required(type(RUN_BACKWARD) is MethodDescriptorType, "_ImperativeEngine.run_backward written in C")
+SET_GRAD_ENABLED = torch._C._set_grad_enabled
+_required(type(SET_GRAD_ENABLED) is BuiltinFunctionType, "_set_grad_enabled written in C")
 
 
 def _folders(*paths: str | Path) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import operator
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ _WITNESS_SECONDS = 2
 class Reading(NamedTuple):
     raw: str | None
     fields: dict[str, str | int | None]
+    module_aliases: tuple[str, ...] = ()
 
 
 def _text(value: object) -> str | None:
@@ -45,6 +47,8 @@ def _reading(answer: object) -> Reading:
     if not isinstance(answer, Mapping):
         raise TypeError(f"it returned {answer!r:.80}; that must be a dict or None")
     fields = {name: _field(name, answer[name]) for name in _FIELDS if name in answer}
+    if not fields and set(answer) - {"raw"}:
+        raise TypeError(f"it returned {list(answer)!r:.80}; the fields are {', '.join(_FIELDS)}")
     return Reading(_text(answer.get("raw")), fields)
 
 
@@ -62,6 +66,7 @@ def _load(file: str) -> ModuleType:
 class Tool:
     def __init__(self, file: str) -> None:
         self._module = _load(file)
+        self._roots: list[weakref.ref[nn.Module]] = []
         for signature in ("attach(model)", "report(error)"):
             if not callable(getattr(self._module, signature.partition("(")[0], None)):
                 raise TypeError(f"it does not define {signature}")
@@ -80,16 +85,26 @@ class Tool:
             self._module.start()
 
     def attach(self, model: nn.Module) -> None:
+        self._roots.append(weakref.ref(model))
         self._module.attach(model)
 
     def report(self, error: BaseException) -> Reading:
-        return _reading(self._module.report(error))
+        return self._with_aliases(_reading(self._module.report(error)))
+
+    def _with_aliases(self, reading: Reading) -> Reading:
+        """A module in two roots has two names, and the tool was given both."""
+        said = reading.fields.get("module")
+        roots = [root for reference in self._roots if (root := reference()) is not None]
+        named = [pair for root in roots for pair in root.named_modules()]
+        meant = {id(module) for name, module in named if name == said}
+        aliases = {name for name, module in named if id(module) in meant and name != said}
+        return reading._replace(module_aliases=tuple(sorted(aliases)))
 
     def peek(self) -> Reading | None:
         if not hasattr(self._module, "peek"):
             return None
         answer = self._module.peek()
-        return _reading({"raw": answer} if isinstance(answer, str) else answer)
+        return self._with_aliases(_reading({"raw": answer} if isinstance(answer, str) else answer))
 
     def peek_elsewhere(self) -> Reading | None:
         """What `peek` gives on a new thread; None if that cannot be learnt."""

@@ -13,7 +13,7 @@ import torch
 
 # Slow to import, and known to start neither a thread nor CUDA.
 _SAFE_TO_PRELOAD = ("torchvision",)
-_HELPERS = ("catching", "ending", "landmarks", "models", "tool")
+_HELPERS = ("catching", "ending", "habits", "landmarks", "models", "tool")
 
 
 def _leading_imports(script: str) -> Iterator[str]:

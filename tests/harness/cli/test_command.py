@@ -69,10 +69,10 @@ def test_auto_goes_on_with_cpu_and_stops_an_endless_script(tmp_path):
 
 def test_a_finding_replays_from_another_folder_becomes_known_and_goes(tmp_path):
     folder = tmp_path / "it's a földer"
-    training_script(folder, "open(sys.argv[1]); step()")
+    training_script(folder, "open('stuck.py'); step()")
     tool = write(folder / "stuck.py", STUCK_TOOL)
     words = ["--device", "cpu", "--tool", "stuck.py", "--phase", "forward"]
-    program = ["train.py", "stuck.py"]
+    program = ["train.py", "$an 'argument'"]
 
     (finding,) = sweep(*words, *program, status=1, cwd=folder)["findings"]
     replayed = run(finding["replay"], 1, shell=True, cwd=tmp_path).out

@@ -59,6 +59,13 @@ TEST(Plan, EachSelectorNarrows) {
   EXPECT_THAT(every({.steps = {{1, 1}}, .micro_batches = {{1, 1}}}), ElementsAre(7, 8));
 }
 
+TEST(Plan, APhaseAlsoMatchesWhereADeferredErrorSurfaces) {
+  auto points = census();
+  points[9].surfaces_in = Phase::zero_grad;
+  EXPECT_THAT(plan(points, {.phases = {Phase::zero_grad}}).chosen, ElementsAre(10));
+  EXPECT_THAT(plan(points, {.phases = {Phase::backward}}).chosen, testing::Contains(10));
+}
+
 TEST(Plan, ASampleDependsOnlyOnItsSeed) {
   const auto sample = [](std::uint64_t seed) {
     return plan(census(), {.sample = 5, .seed = seed}).chosen;

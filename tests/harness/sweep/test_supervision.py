@@ -74,13 +74,13 @@ def test_a_point_that_does_not_come_again_is_no_pass(tmp_path):
     script = training_script(
         tmp_path,
         """
-        if not os.path.exists("cache"):
-            open("cache", "w")
-            torch.empty(1000)
+        if not os.path.exists("last.pt"):
+            step()
+            open("last.pt", "w")
         """,
     )
-    result = sweep("--device", "cpu", "--min-bytes", 4000, script, status=3, cwd=tmp_path)
-    assert [trial["fired"] for trial in result["trials"]] == [False]
+    result = sweep("--device", "cpu", "--tool", "traceml", script, status=3, cwd=tmp_path)
+    assert {trial["truth"]["phase"] for trial in result["trials"] if trial["fired"]} == {"setup"}
     assert "never reached the fault" in result.out
 
 
@@ -94,10 +94,17 @@ def test_new_processes_give_the_same_trials_as_forks(tmp_path):
     assert trials("--isolation", "process") == trials("--jobs", 1) != []
 
 
-def test_inference_without_end_is_stopped(tmp_path):
-    script = training_script(tmp_path, "while True: model(torch.ones(4))")
+def test_inference_without_end_is_stopped_but_not_before_the_training(tmp_path):
+    body = """
+        for _ in range(300): model(torch.ones(4))
+        step()
+        del optimizer
+        while True: model(torch.ones(4))
+        """
+    script = training_script(tmp_path, body)
     result = sweep("--device", "cpu", "--phase", "forward", script)
     assert "no optimizer step" in result.out
+    assert result["runs"][0]["steps"] == 1
     assert all(trial["fired"] for trial in result["trials"])
 
 

@@ -140,3 +140,10 @@ def test_a_program_without_modules(device):
     assert at(103, "phase", "module", "step") == [(FORWARD, None, 0), (FORWARD, None, 1)]
     assert at(107, "phase") == [BACKWARD] * 2
     assert at(109, "phase") == ["other"] * 2
+
+
+def test_where_a_forward_ends(device):
+    census = Census(device, "boundaries.py")
+    assert census.at(101, "phase", "step") == [(FORWARD, 1)]
+    assert census.at(103, "phase") == census.at(107, "phase") == ["other"]
+    assert census.at(109, "phase", "module") == [(FORWARD, "_orig_mod.0")]

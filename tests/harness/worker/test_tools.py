@@ -37,7 +37,9 @@ def test_report_is_called_once_in_the_handler_on_the_catching_thread(tmp_path, d
             except KeyError:
                 pass
             except RuntimeError:
-                sys.where = "too late"
+                sys.where = (
+                    setattr(sys, "where", "too late")
+                )
         step()
         handled()
         thread = threading.Thread(target=handled, name="helper")
@@ -77,6 +79,8 @@ def test_a_tools_mistakes_are_its_own_findings(tmp_path):
         nonsense=quiet + "def report(error): return {'step': 'one'}",
         hangs=quiet + "def report(error): __import__('time').sleep(600)",
         detached="def attach(model): 1 / 0\ndef report(error): return {'phase': 'forward'}",
+        misspelt=quiet + "def report(error): return {'layer': 'x'}",
+        breaks="def attach(model): model.register_forward_pre_hook(lambda: 0)\nreport = attach",
         silent=quiet + "def report(error): return None",
         absent=quiet + "report = attach\ndef unavailable(device): return f'not on {device}'",
     )
@@ -89,6 +93,8 @@ def test_a_tools_mistakes_are_its_own_findings(tmp_path):
         "nonsense": ("tool_error", "report() failed with TypeError"),
         "hangs": ("tool_error", "report() did not return in time"),
         "detached": ("tool_error", "attach() failed with ZeroDivisionError"),
+        "misspelt": ("tool_error", "report() failed with TypeError"),
+        "breaks": ("tool_error", "breaks_program"),
         "silent": ("silent_tool", "no_answer"),
     }
     assert "absent was not run: not on cpu" in result.out
@@ -143,3 +149,32 @@ def attach(model):
         assert trial["truth"] == result["points"][trial["nth"] - 1]["truth"]
     last = attributions(result, "greedy")[-1]
     assert (last["module"], last["verdict"]) == ("3", "near")
+
+
+def test_a_dispatch_mode_or_a_tool_read_before_attach_raises_no_false_alarm(tmp_path):
+    tool = """
+        from torch.utils._python_dispatch import TorchDispatchMode
+        class Mode(TorchDispatchMode):
+            def __torch_dispatch__(self, function, types, arguments=(), options=None):
+                return function(*arguments, **options or {})
+        def attach(model):
+            global answer
+            answer = {"phase": "forward"}
+            Mode().__enter__()
+        def report(error): return answer
+        """
+    words = ["--device", "cpu", "--phase", "setup,forward", "--op", "*", "--steps", 1]
+    result = sweep(*words, *options(tmp_path, mode=tool), training_script(tmp_path))
+    assert all(trial["fired"] for trial in result["trials"])
+    assert result.findings() == [("silent_tool", "not_attached", "setup")]
+
+
+def test_a_module_that_becomes_part_of_another_root_may_keep_its_name(tmp_path):
+    body = """
+        model(torch.ones(4))
+        model = nn.Sequential(model, nn.Linear(2, 2))
+        step()
+        """
+    words = ["--device", "cpu", "--tool", "traceml", "--phase", "backward", "--module", "0.*"]
+    result = sweep(*words, training_script(tmp_path, body))
+    assert {said["verdict"] for said in attributions(result, "traceml")} == {"exact"}

@@ -1,0 +1,100 @@
+#include "harness/sweep/environment.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <cstdlib>
+#include <sstream>
+
+namespace fs = std::filesystem;
+
+namespace oomfuzz::sweep {
+namespace {
+
+enum class End { front, back };
+
+std::string get(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+void set(const char* variable, const auto& value) {
+  setenv(variable, fmt::to_string(value).c_str(), 1);
+}
+
+void add_to(const char* variable, const std::string& entry, End end) {
+  const std::string old = get(variable);
+  set(variable, old.empty() ? entry : end == End::front ? entry + ":" + old : old + ":" + entry);
+}
+
+// A user who lists one of these libraries has chosen its place among their own.
+void preload(const fs::path& library, End end) {
+  add_to("LD_LIBRARY_PATH", library.parent_path(), End::front);
+  if (get("LD_PRELOAD").find(library.filename()) != std::string::npos) return;
+  // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
+  const bool has_space = library.string().find(' ') != std::string::npos;
+  add_to("LD_PRELOAD", has_space ? library.filename() : library, end);
+}
+
+void show_first_gpus(int count) {
+  std::istringstream entries(get("CUDA_VISIBLE_DEVICES"));
+  std::vector<std::string> visible;
+  for (int i = 0; i < count; ++i) {
+    std::string entry;
+    visible.push_back(std::getline(entries, entry, ',') ? entry : std::to_string(i));
+  }
+  set("CUDA_VISIBLE_DEVICES", fmt::join(visible, ","));
+}
+
+// The user's other settings stay. PyTorch knows the variable under two names.
+void choose_allocator(model::AllocatorMode mode) {
+  std::string old = get("PYTORCH_CUDA_ALLOC_CONF");
+  std::istringstream entries(old.empty() ? get("PYTORCH_ALLOC_CONF") : old);
+  std::string settings;
+  for (std::string entry; std::getline(entries, entry, ',');) {
+    const auto has = [&](const char* key) { return entry.find(key) != std::string::npos; };
+    if (!has("backend") && !has("expandable_segments")) settings += entry + ",";
+  }
+  constexpr std::array by_mode{"backend:native", "expandable_segments:True",
+                               "backend:cudaMallocAsync"};
+  unsetenv("PYTORCH_ALLOC_CONF");
+  set("PYTORCH_CUDA_ALLOC_CONF", settings + by_mode.at(static_cast<std::size_t>(mode)));
+}
+
+// See injectors/shim/control.h.
+void set_limits(const model::Limits& limits) {
+  set("OOMFUZZ_CAPACITY", limits.capacity.value_or(0));
+  set("OOMFUZZ_RESERVE", limits.reserve);
+  set("OOMFUZZ_NEIGHBOUR", limits.neighbour);
+  set("OOMFUZZ_NEIGHBOUR_STEP", limits.neighbour_step);
+}
+
+// See vgpu/machine.h.
+void describe_virtual_cards(const DeviceRequest& request) {
+  const model::GpuProfile& card = request.profile;
+  set("OOMFUZZ_VGPU_COUNT", request.gpus.value_or(1));
+  set("OOMFUZZ_VGPU", fmt::format("{} {} {} {} {} {}", card.capability,
+                                  request.limits.capacity.value_or(card.memory_mib << 20),
+                                  card.multiprocessors, card.threads_per_multiprocessor,
+                                  card.shared_kib_per_multiprocessor, card.names.at(0)));
+}
+
+}  // namespace
+
+void set_device_environment(model::Device device, const DeviceRequest& request,
+                            const Installation& installation) {
+  if (device == model::Device::cpu) return set("CUDA_VISIBLE_DEVICES", "");
+  preload(installation.libraries() / "liboomfuzz_shim.so", End::front);
+  set_limits(request.limits);
+  if (request.allocator) choose_allocator(*request.allocator);
+  if (device == model::Device::vgpu) {
+    // Last, since it forwards to nothing.
+    preload(installation.libraries() / "vgpu/liboomfuzz_vgpu.so", End::back);
+    describe_virtual_cards(request);
+  } else if (request.gpus) {
+    show_first_gpus(*request.gpus);
+  }
+}
+
+}  // namespace oomfuzz::sweep

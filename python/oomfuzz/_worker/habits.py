@@ -1,0 +1,52 @@
+"""Things that a program does which the report must mention, or the harness allow for."""
+
+import functools
+import gc
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+Remark = Callable[[str], None]
+
+
+def watch_relative_reads(notify: Callable[[], None]) -> None:
+    """Notify if the program reads from its working folder, which a replay must then name."""
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in ("open", "os.listdir", "os.scandir"):
+            return
+        path = arguments[0]
+        if not isinstance(path, str | bytes | os.PathLike) or os.path.isabs(path):
+            return
+        writes = event == "open" and arguments[2] & os.O_ACCMODE == os.O_WRONLY
+        if not writes and os.path.exists(path):
+            notify()
+
+    sys.addaudithook(audit)
+
+
+def run_compiled_code_eagerly(remark: Remark) -> None:
+    """A compiled graph has no frames for its modules, so its allocations would have no place."""
+    torch.compiler.set_stance("force_eager")
+    compile_ = torch.compile
+
+    @functools.wraps(compile_)
+    def remarking(*arguments: Any, **options: Any) -> Any:
+        remark("The program calls torch.compile. It was run eagerly, and allocates as it does so.")
+        return compile_(*arguments, **options)
+
+    torch.compile = remarking
+
+
+def check_root(root: torch.nn.Module, remark: Remark) -> None:
+    for module in root.modules():
+        if isinstance(module, torch.jit.ScriptModule | torch.nn.DataParallel):
+            kind = "DataParallel's replicas" if hasattr(module, "device_ids") else "TorchScript"
+            remark(f"The truth cannot name the modules inside {kind}; doubt a wrong module there.")
+
+
+def has_optimizer() -> bool:
+    return any(issubclass(type(each), torch.optim.Optimizer) for each in gc.get_objects())
