@@ -24,8 +24,10 @@ using model::Verdict;
 
 std::string device_of(const Run& run) {
   if (run.device != model::Device::vgpu) return name_of(run.device);
-  return fmt::format("vgpu (a virtual {}: no values are computed, and cuDNN is off)",
-                     run.gpu.value_or("GPU"));
+  constexpr std::array caveats{"", "; only small and integer values are computed",
+                               "; no values are computed"};
+  return fmt::format("vgpu (a virtual {}{})", run.gpu.value_or("GPU"),
+                     caveats.at(static_cast<std::size_t>(run.values)));
 }
 
 std::string mebibytes(std::int64_t bytes) {

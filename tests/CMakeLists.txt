@@ -20,7 +20,7 @@ function(add_pytest name label)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1500
                        ENVIRONMENT OOMFUZZ_COMMAND=$<TARGET_FILE:oomfuzz>
-                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+                       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in")
 endfunction()
 
 file(GLOB scenarios CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/scenarios/*.json)
@@ -43,5 +43,8 @@ add_pytest(sweep.supervision command harness/sweep/test_supervision.py)
 add_pytest(worker.program command harness/worker/test_program.py)
 add_pytest(worker.tools command harness/worker/test_tools.py)
 add_pytest(vgpu command vgpu/test_vgpu.py)
+add_pytest(vgpu.values command vgpu/test_values.py)
+add_pytest(vgpu.some_operators command vgpu/test_operators.py::test_some)
+add_pytest(vgpu.all_operators slow vgpu/test_operators.py::test_all)
 add_pytest(scenario_options command scenarios/test_scenario_options.py)
 add_pytest(mutations slow test_mutations.py)

@@ -1,8 +1,24 @@
-# One preloaded library stands in for the runtime and cuBLAS. It also answers to the driver's and
-# NVML's names, which PyTorch opens with dlopen.
-add_library(oomfuzz_vgpu SHARED cublas.cpp devices.cpp driver.cpp machine.cpp memory.cpp
-            not_modelled.cpp nvml.cpp pools.cpp streams.cpp virtual_memory.cpp)
-target_link_libraries(oomfuzz_vgpu PRIVATE oomfuzz::cuda_headers Threads::Threads)
+# All that the real runtime exports, and all that PyTorch imports from NVIDIA's other libraries,
+# gets a refusal. Calls that only give a version or a text are left to the real ones.
+file(GLOB importers ${torch_libraries}/lib/libtorch_cuda*.so)
+execute_process(COMMAND ${CMAKE_NM} --dynamic --undefined-only ${importers}
+                OUTPUT_VARIABLE imported COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${cuda_runtime}
+                OUTPUT_VARIABLE exported COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL " cu(da|blas|dnn|fft|solver|sparse)[A-Z][A-Za-z0-9_]*" calls
+       "${imported}${exported}")
+list(REMOVE_DUPLICATES calls)
+list(FILTER calls EXCLUDE REGEX "Get(Cudart)?Version|GetProperty|(Error|Status)(String|Name)")
+list(TRANSFORM calls REPLACE " (.+)" "REFUSED(\\1)\n")
+string(JOIN "" refusals ${calls})
+file(CONFIGURE OUTPUT refused_calls.inc CONTENT "${refusals}")
+
+# One preloaded library stands in for the runtime, cuBLAS and cuDNN. It also answers to the
+# driver's and NVML's names, which PyTorch opens with dlopen.
+add_library(oomfuzz_vgpu SHARED cublas.cpp cudnn.cpp devices.cpp driver.cpp machine.cpp memory.cpp
+            not_modelled.cpp nvml.cpp nvrtc.cpp pools.cpp refusals.cpp streams.cpp virtual_memory.cpp work.cpp)
+target_include_directories(oomfuzz_vgpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(oomfuzz_vgpu PRIVATE oomfuzz::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(oomfuzz_vgpu PRIVATE LINKER:-Bsymbolic)
 set_target_properties(oomfuzz_vgpu PROPERTIES CXX_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${OOMFUZZ_LIB_DIR}/vgpu)
@@ -11,5 +27,7 @@ foreach(alias libcuda.so.1 libnvidia-ml.so.1)
   file(CREATE_LINK liboomfuzz_vgpu.so ${OOMFUZZ_LIB_DIR}/vgpu/${alias} SYMBOLIC)
 endforeach()
 
-add_library(oomfuzz_vgpu_settings STATIC settings.cpp)
-target_link_libraries(oomfuzz_vgpu_settings PRIVATE oomfuzz::torch)
+add_library(oomfuzz_values MODULE values/attention.cpp values/compute.cpp values/install.cpp
+            values/operator_call.cpp values/rules.cpp)
+target_link_libraries(oomfuzz_values PRIVATE oomfuzz_vgpu oomfuzz::torch oomfuzz::cuda_headers)
+set_target_properties(oomfuzz_values PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${OOMFUZZ_LIB_DIR}/vgpu)

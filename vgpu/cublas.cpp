@@ -1,17 +1,8 @@
-// cuBLAS and cuBLASLt. Products are not computed; PyTorch still allocates their workspaces.
+// cuBLAS and cuBLASLt. PyTorch still allocates their workspaces.
 #include <cstring>
 
-#include "vgpu/machine.h"
+#include "vgpu/answers.h"
 
-// cuBLAS's headers are left out, so that one line can define a function whatever its arguments.
-// 0 is CUBLAS_STATUS_SUCCESS, and the default of each mode.
-#define SUCCEEDS(function) \
-  extern "C" int function() { return 0; }
-#define MAKES_HANDLE(function)             \
-  extern "C" int function(void** handle) { \
-    oomfuzz::vgpu::assign_handle(handle);  \
-    return 0;                              \
-  }
 #define GIVES_DEFAULT(function)               \
   extern "C" int function(void*, int* mode) { \
     *mode = 0;                                \
@@ -31,30 +22,34 @@ SUCCEEDS(cublasSetPointerMode_v2)
 SUCCEEDS(cublasSetSmCountTarget)
 SUCCEEDS(cublasSetStream_v2)
 SUCCEEDS(cublasSetWorkspace_v2)
-SUCCEEDS(cublasSgemm_v2)
-SUCCEEDS(cublasSgemv_v2)
-SUCCEEDS(cublasSgemmStridedBatched)
-SUCCEEDS(cublasDgemm_v2)
-SUCCEEDS(cublasDgemv_v2)
-SUCCEEDS(cublasDgemmStridedBatched)
-SUCCEEDS(cublasCgemm_v2)
-SUCCEEDS(cublasCgemv_v2)
-SUCCEEDS(cublasCgemmStridedBatched)
-SUCCEEDS(cublasZgemm_v2)
-SUCCEEDS(cublasZgemv_v2)
-SUCCEEDS(cublasZgemmStridedBatched)
-SUCCEEDS(cublasSdot_v2)
-SUCCEEDS(cublasDdot_v2)
-SUCCEEDS(cublasCdotc_v2)
-SUCCEEDS(cublasCdotu_v2)
-SUCCEEDS(cublasZdotc_v2)
-SUCCEEDS(cublasZdotu_v2)
-SUCCEEDS(cublasDotEx)
-SUCCEEDS(cublasGemmEx)
-SUCCEEDS(cublasGemmStridedBatchedEx)
-SUCCEEDS(cublasSgemmEx)
+LAUNCHES(cublasSgemm_v2)
+LAUNCHES(cublasSgemv_v2)
+LAUNCHES(cublasSgemmStridedBatched)
+LAUNCHES(cublasDgemm_v2)
+LAUNCHES(cublasDgemv_v2)
+LAUNCHES(cublasDgemmStridedBatched)
+LAUNCHES(cublasCgemm_v2)
+LAUNCHES(cublasCgemv_v2)
+LAUNCHES(cublasCgemmStridedBatched)
+LAUNCHES(cublasZgemm_v2)
+LAUNCHES(cublasZgemv_v2)
+LAUNCHES(cublasZgemmStridedBatched)
+LAUNCHES(cublasSdot_v2)
+LAUNCHES(cublasDdot_v2)
+LAUNCHES(cublasCdotc_v2)
+LAUNCHES(cublasCdotu_v2)
+LAUNCHES(cublasZdotc_v2)
+LAUNCHES(cublasZdotu_v2)
+LAUNCHES(cublasDotEx)
+LAUNCHES(cublasGemmEx)
+LAUNCHES(cublasGemmStridedBatchedEx)
+LAUNCHES(cublasSgemmEx)
+LAUNCHES(cublasStrsm_v2)
+LAUNCHES(cublasStrsmBatched)
+LAUNCHES(cublasDtrsm_v2)
+LAUNCHES(cublasDtrsmBatched)
+LAUNCHES(cublasLtMatmul)
 SUCCEEDS(cublasLtDestroy)
-SUCCEEDS(cublasLtMatmul)
 SUCCEEDS(cublasLtMatmulDescDestroy)
 SUCCEEDS(cublasLtMatmulDescSetAttribute)
 SUCCEEDS(cublasLtMatmulPreferenceDestroy)

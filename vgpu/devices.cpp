@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "vgpu/machine.h"
+#include "vgpu/work.h"
 
 using namespace oomfuzz::vgpu;
 
@@ -98,6 +99,7 @@ ErrorText text_of(cudaError_t error) {
 }  // namespace
 
 cudaError_t cudaGetDeviceCount(int* count) {
+  oomfuzz_vgpu_load_values();  // PyTorch asks this before it makes any CUDA tensor
   *count = visible_devices();
   return *count > 0 ? cudaSuccess : fail(cudaErrorNoDevice);
 }

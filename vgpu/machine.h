@@ -1,5 +1,5 @@
 // The state behind the stand-in runtime: its cards, their memory, and each thread's device and
-// last error. Thread-safe. Every operation completes at once, and kernels do nothing.
+// last error. Thread-safe. Every operation completes at once.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "vgpu/machine.h"
+#include "vgpu/work.h"
 
 using namespace oomfuzz::vgpu;
 
@@ -87,7 +88,9 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/) {
-  if (bytes > 0) std::memmove(to, from, bytes);
+  if (bytes > 0 && (work_listener() == nullptr || !work_listener()->on_copy(to, from, bytes))) {
+    std::memmove(to, from, bytes);
+  }
   return cudaSuccess;
 }
 

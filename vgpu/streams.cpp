@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "vgpu/machine.h"
+#include "vgpu/work.h"
 
 using namespace oomfuzz::vgpu;
 
@@ -79,12 +80,25 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
   return cudaSuccess;
 }
 
-cudaError_t cudaLaunchKernel(const void*, dim3, dim3, void**, size_t, cudaStream_t) {
+cudaError_t cudaLaunchKernel(const void* kernel, dim3, dim3, void**, size_t, cudaStream_t) {
+  launch("cudaLaunchKernel", kernel);
   return cudaSuccess;
 }
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t*, const void*, void**) {
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t*, const void* kernel, void**) {
+  launch("cudaLaunchKernelExC", kernel);
   return cudaSuccess;
 }
+cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) {
+  function(data);
+  return cudaSuccess;
+}
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* data,
+                                  unsigned) {
+  function(stream, cudaSuccess, data);
+  return cudaSuccess;
+}
+extern "C" cudaError_t cudaProfilerStart() { return cudaSuccess; }
+extern "C" cudaError_t cudaProfilerStop() { return cudaSuccess; }
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return cudaSuccess; }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
   *attributes = {};
@@ -106,11 +120,14 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
 extern "C" {
 unsigned __cudaPushCallConfiguration(dim3, dim3, size_t, void*) { return 0; }
 cudaError_t __cudaPopCallConfiguration() { return cudaSuccess; }
-cudaError_t __cudaGetKernel(void** kernel) {
-  assign_handle(kernel);
+cudaError_t __cudaGetKernel(const void** kernel, const void* function) {
+  *kernel = function;
   return cudaSuccess;
 }
-cudaError_t __cudaLaunchKernel() { return cudaSuccess; }
+cudaError_t __cudaLaunchKernel(const void* kernel) {
+  launch("cudaLaunchKernel", kernel);
+  return cudaSuccess;
+}
 void* __cudaRegisterFatBinary() { return new_handle(); }
 void __cudaRegisterFatBinaryEnd() {}
 void __cudaRegisterFunction() {}

@@ -106,6 +106,9 @@ void add_device_flags(CLI::App& app, sweep::DeviceRequest& device) {
              [&](Text flag, Text value) { device.gpus = parse_integer(flag, value, 1, 16); });
   flags.once("--gpu", "PROFILE", "the card for vgpu: sm_75 to sm_100, or a name such as A100",
              [&](Text, Text value) { device.gpu = value; });
+  flags.once(
+      "--values", "NAME", "what vgpu computes: all (the default), small (for big models) or none",
+      [&](Text flag, Text value) { device.values = parse_name<model::Values>(flag, value); });
   flags.once("--allocator", "MODE", "native, expandable_segments or cudaMallocAsync",
              [&](Text flag, Text value) {
                device.allocator = parse_name<model::AllocatorMode>(flag, value);

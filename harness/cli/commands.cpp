@@ -99,9 +99,6 @@ int run_once(const CommandLine& line, const Installation& installation) {
       option && device == model::Device::cpu) {
     throw model::InputError(*option + " needs the device vgpu or cuda.");
   }
-  if (device == model::Device::vgpu && isatty(STDERR_FILENO) == 1) {
-    std::cerr << "oomfuzz: on vgpu no values are computed\n";
-  }
   const int status = sweep::exec_program({installation, request.program, device, request.device});
   if (WIFEXITED(status)) return WEXITSTATUS(status);
 
@@ -127,7 +124,7 @@ void list(const Installation& installation) {
 
   std::vector<reports::Row> devices{{"cpu", "PyTorch's CPU allocator"}};
   if (installation.has_cuda()) {
-    devices.push_back({"vgpu", "PyTorch's CUDA build on a virtual GPU; no values are computed"});
+    devices.push_back({"vgpu", "PyTorch's CUDA build on a virtual GPU"});
     devices.push_back({"cuda", "a real GPU; found: " + std::to_string(sweep::count_real_gpus())});
   }
   std::cout << "\nDevices (--device)\n" << reports::table("  ", devices);

@@ -30,12 +30,17 @@ struct Limits {
   bool operator==(const Limits&) const = default;
 };
 
+// Which of its kernels' results a device computes. Only `vgpu` has a choice.
+enum class Values { all, small, none };
+constexpr auto names(Values) { return std::array{"all", "small", "none"}; }
+
 struct Run {
   std::string program;  // the script or `-m MODULE`, with arguments
   std::string script;   // its file name alone, or the module
   std::optional<std::string> scenario;
   Device device = Device::cpu;
   std::optional<std::string> gpu;  // the card that `vgpu` stood in for
+  Values values = Values::all;
   std::optional<AllocatorMode> allocator;
   Limits limits;
   std::string torch;

@@ -16,6 +16,7 @@ void members(auto& visit, model::Run& run) {
   visit("scenario", run.scenario);
   visit("device", run.device);
   visit("gpu", run.gpu);
+  visit("values", run.values);
   visit("allocator", run.allocator);
   visit("capacity", run.limits.capacity);
   visit("reserve", run.limits.reserve);
@@ -87,7 +88,7 @@ void write_report(const std::filesystem::path& path, const Runs& runs) {
   const Json head = {
       {"format", report_format},
       {"device", model::name_of(first.device)},
-      {"values", first.device == model::Device::vgpu ? "none" : "all"},
+      {"values", model::name_of(first.values)},
       {"torch", first.torch},
       {"complete", std::all_of(runs.begin(), runs.end(), [](auto& run) { return run.complete; })}};
   std::string text = dump(head);

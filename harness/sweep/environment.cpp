@@ -70,7 +70,7 @@ void set_limits(const model::Limits& limits) {
   set("OOMFUZZ_NEIGHBOUR_STEP", limits.neighbour_step);
 }
 
-// See vgpu/machine.h.
+// See vgpu/machine.h and vgpu/work.h.
 void describe_virtual_cards(const DeviceRequest& request) {
   const model::GpuProfile& card = request.profile;
   set("OOMFUZZ_VGPU_COUNT", request.gpus.value_or(1));
@@ -78,6 +78,11 @@ void describe_virtual_cards(const DeviceRequest& request) {
                                   request.limits.capacity.value_or(card.memory_mib << 20),
                                   card.multiprocessors, card.threads_per_multiprocessor,
                                   card.shared_kib_per_multiprocessor, card.names.at(0)));
+  set("OOMFUZZ_VGPU_VALUES", name_of(request.values.value_or(model::Values::all)));
+  // The stand-in's compiled kernels are empty, and must not reach the cache that real GPUs use.
+  set("USE_PYTORCH_KERNEL_CACHE", 0);
+  // PyTorch would replace some of its operators with Triton kernels.
+  set("TORCH_DISABLE_NATIVE_JIT", 1);
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ std::string replay_command(const Request& request, const model::Run& run, const 
   };
   if (request.device.gpus && device != model::Device::cpu) add("--gpus", *request.device.gpus);
   if (request.device.gpu) add("--gpu", *request.device.gpu);
+  if (request.device.values) add("--values", name_of(*request.device.values));
   if (request.device.allocator ||
       (run.allocator && run.allocator != model::AllocatorMode::native)) {
     add("--allocator", name_of(run.allocator.value_or(model::AllocatorMode::native)));

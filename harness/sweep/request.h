@@ -51,6 +51,7 @@ struct DeviceRequest {
   std::optional<int> gpus;
   std::optional<std::string> gpu;  // as typed
   model::GpuProfile profile;       // that one, or the default
+  std::optional<model::Values> values;
   std::optional<model::AllocatorMode> allocator;
   model::Limits limits;
 };

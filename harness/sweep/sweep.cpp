@@ -44,7 +44,10 @@ model::Run blank_run(const Request& request, Device device) {
       .fault = request.fault,
       .dry_run = request.dry_run,
       .narrowed = request.narrowed};
-  if (device == Device::vgpu) run.gpu = request.device.profile.names.at(0);
+  if (device == Device::vgpu) {
+    run.gpu = request.device.profile.names.at(0);
+    run.values = request.device.values.value_or(model::Values::all);
+  }
   return run;
 }
 
@@ -124,8 +127,8 @@ class Sweep {
     } else if (census_.output.find("backend parsed at load time") != std::string::npos) {
       message +=
           " PyTorch is loaded before the program starts, so choose its backend with --allocator.";
-    } else if (run_.device == Device::vgpu) {
-      message += " vgpu computes no values; if the program depends on them, use --device cpu.";
+    } else if (run_.values != model::Values::all) {
+      message += " If it depends on values that were not computed, use --values all.";
     }
     if (!census_.output.empty()) message += " Its output ends:\n\n" + census_.output;
     throw InputError(message);

@@ -4,6 +4,3 @@ target_link_libraries(oomfuzz-worker PRIVATE oomfuzz_agent oomfuzz_truth_python)
 set_target_properties(oomfuzz-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OOMFUZZ_LIB_DIR})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "OOMFUZZ_PYTHON=\"${Python_EXECUTABLE}\";OOMFUZZ_TORCH=\"${TORCH_VERSION}\"")
-if(OOMFUZZ_HAS_CUDA)
-  target_link_libraries(oomfuzz-worker PRIVATE oomfuzz_vgpu_settings)
-endif()

@@ -6,6 +6,7 @@
 //   oomfuzz-worker exec    DEVICE PROGRAM...   plain Python on that device
 //
 // Descriptor 3 is the command's socket, or in `job` the record pipe.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -15,7 +16,6 @@
 #include "harness/worker/interpreter.h"
 #include "harness/worker/job.h"
 #include "injectors/shim/control.h"
-#include "vgpu/settings.h"
 
 namespace oomfuzz::worker {
 namespace {
@@ -61,17 +61,23 @@ int run_plainly(Words& command) {
   return Py_BytesMain(static_cast<int>(command.size()), argv_of(command).data());
 }
 
+// Spares each trial on vgpu the work: see vgpu/work.h.
+void load_values() {
+  if (void* load = dlsym(RTLD_DEFAULT, "oomfuzz_vgpu_load_values"))
+    reinterpret_cast<void (*)()>(load)();
+}
+
 int run(const Words& words) {
   const std::string& mode = words.at(1);
   const auto device = model::named<model::Device>(words.at(2)).value();
-#ifdef OOMFUZZ_HAS_CUDA
-  if (device == model::Device::vgpu) vgpu::apply_settings();
-#endif
   Words command = python_command(words.begin() + (mode == "job" ? 5 : 3), words.end());
   if (mode == "exec") return run_plainly(command);
 
   process::Descriptor inherited = take_inherited();
-  const auto prepare = [&] { start_python(command, OOMFUZZ_TORCH); };
+  const auto prepare = [&] {
+    start_python(command, OOMFUZZ_TORCH);
+    load_values();
+  };
   const auto work = [&](Assignment assignment) { run_job(std::move(assignment), device, command); };
   if (mode == "job") {
     prepare();

@@ -81,8 +81,11 @@ def test_a_driver_fault_reaches_the_allocators_own_calls_and_pinned_memory(tmp_p
     result = fail(tmp_path, program, *mode_options(mode), "--fault", "driver")
     call = {"native": "cudaMalloc", "expandable_segments": "cuMemCreate"}.get(mode, mode)
     assert [point["call"] for point in result["points"]] == [call, "cudaHostAlloc"]
-    # The caching allocator tries again; the async backend does not.
-    assert told(tmp_path) == [(mode != "cudaMallocAsync",), (True,)]
+    # The caching allocator tries again. Whether the async backend does depends on PyTorch's version.
+    first = result["trials"][0]
+    retried = first["error"] is None
+    assert retried or (mode, first["error"]["type"]) == ("cudaMallocAsync", "OutOfMemoryError")
+    assert told(tmp_path) == [(retried,), (True,)]
     pinned = result["trials"][1]
     assert (pinned["outcome"], pinned["error"]["type"]) == ("raised", "AcceleratorError")
 

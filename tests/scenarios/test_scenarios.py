@@ -59,7 +59,7 @@ def test_backward_hook(device):
     assert {trial["truth"]["activity"] for trial in trials} == {"tensor_hook", "op"}
     assert trials[0]["attribution"]["on_failing_thread"]["raw"] == "backward_fc6"
     assert "reserved by PyTorch but unallocated" in trials[0]["error"]["message"]
-    for words in ("Known error", "state is thread-local", "tensor_hook", "no values are computed"):
+    for words in ("Known error", "state is thread-local", "tensor_hook", "a virtual RTX 3090"):
         assert words in result.out
 
 

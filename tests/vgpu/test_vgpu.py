@@ -25,18 +25,29 @@ def test_the_allocator_gives_the_figures_published_for_real_gpus(tmp_path):
     assert out.splitlines() == ["2097152 4096", "8519680 2", "[1, 2]", "0.0 True"]
 
 
-def test_what_is_not_modelled_stops_the_run_whatever_the_script_catches(tmp_path):
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        ("torch.fft.fft(x)", "aten::_fft_r2c, for cuFFT"),
+        ("torch.nn.LSTM(8, 8).cuda()(x)", "torch.backends.cudnn.enabled = False"),
+        ("x.to_sparse().t().coalesce()", "aten::_"),
+    ],
+)
+def test_what_is_not_modelled_stops_the_run_whatever_the_script_catches(tmp_path, call, name):
     script = write(
-        tmp_path / "fft.py",
-        """
+        tmp_path / "refused.py",
+        f"""
         import torch
+        x = torch.ones(8, 8, device="cuda")
         try:
-            torch.fft.fft(torch.ones(8, device="cuda"))
+            {call}
         except BaseException:
             pass
         """,
     )
-    assert "not modelled: cuFFT" in oomfuzz("--device", "vgpu", script, status=3).err
+    err = oomfuzz("--device", "vgpu", script, status=3).err
+    assert "not modelled" in err
+    assert name in err
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,8 @@ TEST_F(Files, ABadBaselineIsRefusedWithItsNameAndTheCause) {
       {"[1]", "no format number"},
       {R"({"format": 2, "known": []})", "upgrade oomfuzz"},
       {R"({"format": 1, "findings": []})", "--write-baseline"},
-      {R"({"format": 1, "known": [{"device": "tpu"}]})", "known: device: unknown name"},
+      {R"({"format": 1, "known": [{"script": "a.py", "device": "tpu"}]})",
+       "known: device: unknown name"},
       {std::string(100000, '['), "nested too deeply"}};
   for (const auto& [text, cause] : cases) {
     std::ofstream(path) << text;

@@ -1,0 +1,27 @@
+"""Every operator is right or refused. operator_sweep.py says how that is judged."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from running import needs_vgpu, oomfuzz
+
+pytestmark = needs_vgpu
+
+
+def check(*options, at_least):
+    script = Path(__file__).parent / "operator_sweep.py"
+    results = json.loads(oomfuzz("exec", "--device", "vgpu", script, *options).out)
+    assert {name: r for name, r in results.items() if r["verdict"] in ("wrong", "crashed")} == {}
+    counts = Counter(result["verdict"] for result in results.values() if not result["apart"])
+    print(counts)
+    assert counts.total() >= at_least
+    assert counts["right"] >= 0.9 * counts.total()
+
+
+def test_some():
+    check("--every", 12, "--samples", 8, at_least=40)
+
+
+def test_all():
+    check(at_least=500)
