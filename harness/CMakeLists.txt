@@ -1,3 +1,3 @@
-foreach(room model process records truth agent worker sweep cli)
+foreach(room model process records truth probes agent worker sweep cli)
   add_subdirectory(${room})
 endforeach()

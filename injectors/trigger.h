@@ -34,6 +34,15 @@ class Trigger {
   void granted(const void* address, const Request& request, std::int64_t nth);
   std::optional<std::int64_t> freed(const void* address);
 
+  [[nodiscard]] std::int64_t total() const { return total_; }
+  // Calls `visit(address, nth, bytes)` for each counted block that is in use.
+  template <typename Visit>
+  void for_each_counted(const Visit& visit) const {
+    for (const auto& [address, block] : blocks_) {
+      if (block.nth > 0) visit(address, block.nth, block.request.bytes);
+    }
+  }
+
  private:
   struct Block {
     Request request;

@@ -1,13 +1,11 @@
 // Did the tool name the right place, and if not, why not?
 #pragma once
 
-#include <vector>
-
-#include "harness/model/run.h"
+#include "oracles/inquiry.h"
 
 namespace oomfuzz::oracles {
 
-// The trials have their verdicts. Finds `misattribution`, `silent_tool` and `tool_error`.
-std::vector<model::Finding> judge_attribution(const model::Run& run);
+// Finds `misattribution`, `silent_tool` and `tool_error` among trials that have their verdicts.
+void judge_attribution(Inquiry& inquiry);
 
 }  // namespace oomfuzz::oracles

@@ -27,6 +27,10 @@ std::set<model::Target> tried_for(const KnownFinding& known, const Run& run) {
   for (const model::Trial& trial : run.trials) {
     if (!trial.fired || !trial.target || !trial.truth || trial.key.error_shape != known.error_shape)
       continue;
+    // A reference is not judged itself, and a record is saved in only some trials.
+    if (trial.round > 0 || (key.kind == model::Kind::round_trip &&
+                            !(trial.attribution && trial.attribution->reloaded)))
+      continue;
     if ((!key.tool || key.tool == trial.key.tool) &&
         (!key.phase || key.phase == trial.truth->phase)) {
       tried.insert(*trial.target);
@@ -50,6 +54,19 @@ bool has_gone(const KnownFinding& known, const Run& run) {
   const bool shows = std::any_of(run.findings.begin(), run.findings.end(),
                                  [&](const auto& finding) { return finding.key == known.key; });
   if (shows || !is_about(known, run)) return false;
+  // It takes another shape, which the handler does know, to show that one is missed.
+  if (known.key.kind == model::Kind::unrecognised_error &&
+      std::all_of(run.trials.begin(), run.trials.end(),
+                  [&](const auto& trial) { return trial.key.error_shape == known.error_shape; })) {
+    return false;
+  }
+  if (known.key.kind == model::Kind::observer_effect) {
+    return std::any_of(run.controls.begin(), run.controls.end(),
+                       [&](const model::Control& control) {
+                         return !run.dry_run && control.key.tool == known.key.tool &&
+                                known.script == run.script && !run.narrowed;
+                       });
+  }
   const auto tried = tried_for(known, run);
   if (any_among(known.points, tried)) return true;
   // The program has changed where the finding was, and a whole sweep does not find it elsewhere.
@@ -62,7 +79,7 @@ bool has_gone(const KnownFinding& known, const Run& run) {
 void apply_baseline(const model::Baseline& baseline, Run& run) {
   for (model::Finding& finding : run.findings) {
     finding.known = std::any_of(baseline.begin(), baseline.end(), [&](const KnownFinding& known) {
-      return covers(known, run) && known.key == finding.key;
+      return covers(known, run) && known.key == finding.key && known.severity <= finding.severity;
     });
   }
   run.gone.clear();
@@ -74,7 +91,9 @@ model::Baseline updated_baseline(model::Baseline baseline, const Run& run) {
   std::erase_if(baseline, [&](const KnownFinding& known) { return has_gone(known, run); });
   const auto census = census_of(run);
   for (const model::Finding& finding : run.findings) {
-    const model::ErrorShape shape = run.trials[finding.trials.front()].key.error_shape;
+    const model::ErrorShape shape = finding.trials.empty()
+                                        ? model::ErrorShape::cuda
+                                        : run.trials[finding.trials.front()].key.error_shape;
     auto known = std::find_if(baseline.begin(), baseline.end(), [&](const KnownFinding& entry) {
       return is_about(entry, run) && entry.script == run.script && entry.key == finding.key &&
              entry.error_shape == shape;
@@ -83,6 +102,7 @@ model::Baseline updated_baseline(model::Baseline baseline, const Run& run) {
       known = baseline.insert(known, {run.scenario, run.script, run.device, finding.key,
                                       finding.severity, run.fault, shape});
     }
+    known->severity = finding.severity;
     const auto tried = tried_for(*known, run);
     std::erase_if(known->points, [&](const model::Target& point) {
       return tried.contains(point) || (!run.narrowed && !census.contains(point));

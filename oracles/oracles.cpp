@@ -2,33 +2,30 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "oracles/attribution.h"
+#include "oracles/diagnosis.h"
+#include "oracles/recovery/recovery.h"
+#include "oracles/side_effects.h"
 #include "oracles/survival.h"
 #include "oracles/verdict.h"
 
 namespace oomfuzz::oracles {
 namespace {
 
-struct Oracle {
-  std::vector<model::Finding> (*judge)(const model::Run&);
-  std::vector<model::TrialKey> (*ask)(const model::Run&);  // may be null
-};
+constexpr std::array all{judge_survival,        judge_attribution, judge_round_trips,
+                         judge_observer_effect, judge_state,       judge_leaks,
+                         judge_context,         judge_endings};
 
-constexpr std::array all{Oracle{judge_survival, ask_for_survival}, Oracle{judge_attribution}};
+Inquiry inquire(const model::Run& run) {
+  Inquiry inquiry(run);
+  for (const auto oracle : all) oracle(inquiry);
+  return inquiry;
+}
 
 }  // namespace
 
-std::vector<model::TrialKey> further_trials(const model::Run& run) {
-  std::set<model::TrialKey> wanted;
-  for (const Oracle& oracle : all) {
-    if (oracle.ask == nullptr) continue;
-    for (const model::TrialKey& key : oracle.ask(run)) wanted.insert(key);
-  }
-  for (const model::Trial& trial : run.trials) wanted.erase(trial.key);
-  return {wanted.begin(), wanted.end()};
-}
+Requests further_runs(const model::Run& run) { return inquire(run).requests(); }
 
 void judge(model::Run& run) {
   for (model::Trial& trial : run.trials) {
@@ -36,11 +33,16 @@ void judge(model::Run& run) {
     model::Attribution& attribution = *trial.attribution;
     attribution.verdict = attribution.failure ? model::Verdict::tool_error
                                               : compare(attribution.answer, trial, run).verdict;
+    if (const auto diagnosis = diagnose(trial, run)) attribution.diagnosis = diagnosis->cause;
   }
-  run.findings.clear();
-  for (const Oracle& oracle : all) {
-    for (model::Finding& finding : oracle.judge(run)) run.findings.push_back(std::move(finding));
+  for (model::Reading& reading : run.readings) {
+    const model::Trial as_trial{.key = {reading.nth},
+                                .truth = run.points.at(reading.nth - 1).truth};
+    reading.verdict = compare(reading.answer, as_trial, run).verdict;
   }
+  const Inquiry inquiry = inquire(run);
+  run.findings = inquiry.findings();
+  run.notes.insert(run.notes.end(), inquiry.notes().begin(), inquiry.notes().end());
   std::stable_sort(run.findings.begin(), run.findings.end(), [](const auto& a, const auto& b) {
     return std::pair(a.severity, b.trials.size()) < std::pair(b.severity, a.trials.size());
   });

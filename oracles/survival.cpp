@@ -35,16 +35,10 @@ Deaths deaths_by_tool(const model::Run& run) {
   return deaths;
 }
 
-model::TrialKey without_tool(model::TrialKey key) {
-  key.tool.reset();
-  return key;
-}
-
-bool survives_without_tool(const model::Run& run, const model::Trial& trial) {
-  return std::any_of(run.trials.begin(), run.trials.end(), [&](const model::Trial& other) {
-    if (other.key != without_tool(trial.key)) return false;
-    return trial.fired ? other.fired && !died(other) : other.fired || !other.outcome;
-  });
+bool survives_without_tool(Inquiry& inquiry, const model::Trial& trial) {
+  const model::Trial* other = inquiry.trial(without_tool(trial.key));
+  return other != nullptr &&
+         (trial.fired ? other->fired && !died(*other) : other->fired || !other->outcome);
 }
 
 std::string message_for(const model::FindingKey& key, const model::Trial& example) {
@@ -65,30 +59,33 @@ std::string message_for(const model::FindingKey& key, const model::Trial& exampl
   return message;
 }
 
-}  // namespace
-
-std::vector<model::TrialKey> ask_for_survival(const model::Run& run) {
-  std::vector<model::TrialKey> keys;
-  for (const auto& [key, trials] : deaths_by_tool(run)) {
-    if (key.tool) keys.push_back(without_tool(run.trials[trials.front()].key));
+void judge_broken_retries(Inquiry& inquiry) {
+  for (const model::Trial& trial : inquiry.run().trials) {
+    if (!trial.key.tool || !trial.handler || trial.outcome != Outcome::other_error) continue;
+    const model::Trial* bare = inquiry.trial(without_tool(trial.key));
+    if (bare == nullptr || bare->outcome != Outcome::recovered) continue;
+    inquiry.find(
+        {Kind::tool_error, trial.key.tool, "breaks_recovery"}, model::Severity::error, &trial,
+        fmt::format(
+            "With {} attached the program fails after its handler ({}). Without it, it recovers.",
+            *trial.key.tool, model::how_it_ended(trial)));
   }
-  return keys;
 }
 
-std::vector<model::Finding> judge_survival(const model::Run& run) {
-  Deaths by_cause;
+}  // namespace
+
+void judge_survival(Inquiry& inquiry) {
+  const model::Run& run = inquiry.run();
   for (const auto& [seen, trials] : deaths_by_tool(run)) {
     model::FindingKey key = seen;
-    if (!survives_without_tool(run, run.trials[trials.front()])) key.tool.reset();
+    if (key.tool && !survives_without_tool(inquiry, run.trials[trials.front()])) key.tool.reset();
     if (key.kind == Kind::tool_error && !key.tool) continue;
-    by_cause[key].insert(by_cause[key].end(), trials.begin(), trials.end());
+    for (const std::size_t index : trials) {
+      inquiry.find(key, model::Severity::error, &run.trials[index],
+                   message_for(key, run.trials[index]));
+    }
   }
-  std::vector<model::Finding> findings;
-  for (const auto& [key, trials] : by_cause) {
-    findings.push_back(
-        {.key = key, .message = message_for(key, run.trials[trials.front()]), .trials = trials});
-  }
-  return findings;
+  judge_broken_retries(inquiry);
 }
 
 }  // namespace oomfuzz::oracles

@@ -1,16 +1,12 @@
 // Did the process live through the fault, and up to it? Finds `crash` and `hang`, and `tool_error`
-// for a tool whose hooks break the program.
+// for a tool whose hooks break the program or its recovery. For each way of dying that was seen
+// with a tool attached, it asks for the same fault without the tool.
 #pragma once
 
-#include <vector>
-
-#include "harness/model/run.h"
+#include "oracles/inquiry.h"
 
 namespace oomfuzz::oracles {
 
-// For each way of dying that was seen with a tool attached, the same fault without the tool.
-std::vector<model::TrialKey> ask_for_survival(const model::Run& run);
-
-std::vector<model::Finding> judge_survival(const model::Run& run);
+void judge_survival(Inquiry& inquiry);
 
 }  // namespace oomfuzz::oracles

@@ -4,12 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
+
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "harness/model/wording.h"
+#include "reports/dry_run.h"
+#include "reports/example.h"
 #include "reports/text.h"
 
 namespace oomfuzz::reports {
@@ -51,16 +52,15 @@ Row conditions(const Run& run) {
   return parts;
 }
 
-std::string file_and_line(const model::Truth& truth) {
-  return std::filesystem::path(truth.source.value_or("")).filename();
-}
-
 std::string summary(const Run& run) {
   std::set<std::int64_t> tried;
+  std::set<std::int64_t> handled;
   std::map<model::Outcome, int> outcomes;
   for (const Trial& trial : run.trials) {
     if (!trial.fired || trial.round > 0) continue;
     tried.insert(trial.key.nth.value_or(0));
+    if (trial.handler || trial.outcome == model::Outcome::recovered)
+      handled.insert(trial.key.nth.value_or(0));
     if (trial.outcome) ++outcomes[*trial.outcome];
   }
   std::vector<Row> rows{
@@ -80,88 +80,21 @@ std::string summary(const Run& run) {
     rows.push_back({"Points", tried.empty() ? "none failed, and no OOM arose by itself"
                                             : "none failed, but an OOM arose by itself"});
   } else {
-    const bool thinned = !run.narrowed && std::ssize(run.planned) < run.selected;
-    rows.push_back(
-        {"Points", fmt::format("tried {} of {} selected{}", tried.size(), run.selected,
-                               thinned ? " (a few of each site; --all tries all)" : "")});
+    const bool thinned = std::ssize(run.planned) < run.selected;
+    rows.push_back({"Points", fmt::format("tried {} of {} selected{}", tried.size(), run.selected,
+                                          thinned ? " (--all tries all)" : "")});
   }
   Row counts;
   for (const auto& [outcome, count] : outcomes) {
     counts.push_back(fmt::format("{} {}", count, name_of(outcome)));
   }
   if (!counts.empty()) rows.push_back({"Outcomes", fmt::to_string(fmt::join(counts, ", "))});
+  if (!tried.empty() && (!handled.empty() || run.tools.empty())) {
+    const std::size_t left = tried.size() - handled.size();
+    rows.push_back({"Handlers", fmt::format("{} of {} points are not handled{}", left, tried.size(),
+                                            left > 0 ? ": the OOM propagates" : "")});
+  }
   return table("", rows);
-}
-
-std::string call_of(const model::Point& point) { return point.call ? ", " + *point.call : ""; }
-
-std::string planned_points(const Run& run) {
-  std::vector<Row> rows{{"nth", "site", "bytes", "step", "thread", "truth", "source"}};
-  for (const std::int64_t nth : run.planned) {
-    const model::Point& point = run.points.at(nth - 1);
-    rows.push_back({std::to_string(nth), point.target.site, std::to_string(point.bytes),
-                    std::to_string(point.truth.step), name_of(point.truth.thread),
-                    in_words(point.truth) + call_of(point) +
-                        (point.surfaces_in ? ", surfaces in " + name_of(*point.surfaces_in) : ""),
-                    file_and_line(point.truth)});
-  }
-  return rows.size() > 1 ? "\n" + table("  ", rows) : "";
-}
-
-std::string last_lines(const std::string& output) {
-  constexpr std::size_t most = 8;
-  std::vector<std::string> lines;
-  std::istringstream stream(output);
-  bool fatal = false;
-  for (std::string line; std::getline(stream, line);) {
-    if (!line.empty()) lines.push_back(line);
-    // Of the fault handler's stack, the innermost line says enough.
-    fatal |= line.starts_with("Fatal Python error");
-    if (fatal && line.starts_with("  File ")) break;
-  }
-  std::string text;
-  for (std::size_t i = lines.size() - std::min(lines.size(), most); i < lines.size(); ++i) {
-    text += "           | " + lines[i] + '\n';
-  }
-  return text;
-}
-
-std::string circumstances(const model::Truth& truth) {
-  std::string text = fmt::format("step {}, micro-batch {}, {} thread", truth.step,
-                                 truth.micro_batch, name_of(truth.thread));
-  if (truth.device_index) text += fmt::format(", GPU {}", *truth.device_index);
-  return truth.source ? text + ", " + file_and_line(truth) : text;
-}
-
-// The truth of one trial, above what its tool said.
-std::string example(const Run& run, const Trial& trial) {
-  const model::Truth truth = trial.truth.value_or(model::Truth{});
-  const auto& nth = trial.key.nth;
-  std::string text = fmt::format("    {:<6} {}: {}{} ({})\n", nth ? fmt::format("#{}", *nth) : "",
-                                 trial.surfaced ? "cause" : "truth", in_words(truth),
-                                 nth ? call_of(run.points.at(*nth - 1)) : "", circumstances(truth));
-  if (trial.surfaced) {
-    text += fmt::format("           surfaced: {} ({})\n", in_words(*trial.surfaced),
-                        circumstances(*trial.surfaced));
-  }
-  if (run.fault == model::Fault::none && trial.fired && trial.error) {
-    text += paragraph("           error: ", trial.error->message.substr(
-                                                0, trial.error->message.find(" If reserved but")));
-  }
-  if (trial.attribution && trial.attribution->asked) {
-    const model::Attribution& said = *trial.attribution;
-    text += fmt::format("           tool:  {}, {}", in_words(said.answer), name_of(said.verdict));
-    if (said.on_failing_thread && said.on_failing_thread != said.answer) {
-      text += fmt::format(" (on the failing thread: {})", in_words(*said.on_failing_thread));
-    }
-    text += '\n';
-  }
-  if (trial.outcome == model::Outcome::other_error && trial.error) {
-    text += paragraph("           then:  ", model::how_it_ended(trial));
-  } else if (trial.output) {
-    text += last_lines(*trial.output);
-  }
-  return text;
 }
 
 std::string tally(const auto& columns, const auto& counts_by_row) {
@@ -211,7 +144,8 @@ std::string outcome_examples(const Run& run) {
     if (!trial.fired || trial.round > 0 || !trial.outcome) continue;
     const bool is_finding =
         trial.outcome == model::Outcome::crashed || trial.outcome == model::Outcome::hung;
-    if (trial.outcome == model::Outcome::other_error || (!trial.key.tool && !is_finding)) {
+    if (trial.outcome == model::Outcome::other_error ? !trial.handler
+                                                     : !trial.key.tool && !is_finding) {
       first.emplace(*trial.outcome, &trial);
     }
   }
@@ -233,16 +167,12 @@ std::string outcomes_by_shape(const Run& run) {
   return counts.size() > 1 ? "\n" + tally(outcomes, counts) : "";
 }
 
-std::string title_of(const model::FindingKey& key) {
-  return name_of(key.kind) + (key.tool ? " by " + *key.tool : "") +
-         (key.phase ? " in " + name_of(*key.phase) : "");
-}
-
 std::string finding_section(const Run& run, const model::Finding& finding,
                             std::string_view command) {
-  std::string text =
-      fmt::format("\n{} {}: {}, {}\n", finding.known ? "Known" : "New", name_of(finding.severity),
-                  title_of(finding.key), counted(std::ssize(finding.trials), "trial"));
+  std::string text = fmt::format(
+      "\n{} {}: {}, {}\n", finding.known ? "Known" : "New", name_of(finding.severity),
+      title_of(finding.key),
+      finding.trials.empty() ? "with no fault" : counted(std::ssize(finding.trials), "trial"));
   text += paragraph("  ", finding.message);
   std::set<model::Activity> shown;
   for (const std::size_t index : finding.trials) {
@@ -250,21 +180,27 @@ std::string finding_section(const Run& run, const model::Finding& finding,
     if (trial.truth && shown.insert(trial.truth->activity).second) text += example(run, trial);
     if (finding.key.kind != model::Kind::misattribution) break;
   }
-  const std::size_t arguments = std::min(finding.replay.find(' '), finding.replay.size());
-  return text + fmt::format("  Replay: {}{}\n", command, finding.replay.substr(arguments));
+  return text + "  " + replay_line(finding, command);
 }
 
 }  // namespace
 
-std::string render(const Run& run, std::string_view command) {
+std::string render(const Run& run, std::string_view command, bool board_follows) {
   if (run.torch.empty())
     return printable(run.scenario.value_or(run.program) +
                      " was not run: " + run.problem.value_or("") + '\n');
   std::string text = summary(run);
   if (run.dry_run) text += planned_points(run);
-  text += outcomes_by_shape(run) + outcome_examples(run);
-  for (const model::Tool& tool : run.tools) text += tool_section(run, tool);
-  for (const model::Finding& finding : run.findings) text += finding_section(run, finding, command);
+  text += outcomes_by_shape(run);
+  if (!board_follows) {
+    text += outcome_examples(run);
+    for (const model::Tool& tool : run.tools) text += tool_section(run, tool);
+  }
+  for (const model::Finding& finding : run.findings) {
+    const bool on_board = board_follows && finding.key.tool &&
+                          (finding.known || finding.severity == model::Severity::note);
+    if (!on_board) text += finding_section(run, finding, command);
+  }
   for (const model::KnownFinding& known : run.gone) {
     text += fmt::format(
         "\nGone: the known {} ({}) did not show.\n  If it was fixed, drop it with "

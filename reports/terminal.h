@@ -8,7 +8,9 @@
 
 namespace oomfuzz::reports {
 
-// `command` is how this shell starts oomfuzz, so that replay commands can be pasted.
-std::string render(const model::Run& run, std::string_view command = "oomfuzz");
+// `command` is how this shell starts oomfuzz, so that replay commands can be pasted. What a
+// scoreboard will say of the tools is left out.
+std::string render(const model::Run& run, std::string_view command = "oomfuzz",
+                   bool board_follows = false);
 
 }  // namespace oomfuzz::reports

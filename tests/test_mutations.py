@@ -15,7 +15,7 @@ MUTATIONS = {
         "if (placed >= 0)",
     ),
     "the oracle ignores the failing thread": (
-        "oracles/attribution.cpp",
+        "oracles/diagnosis.cpp",
         "witness != at_fault",
         "witness == at_fault",
     ),

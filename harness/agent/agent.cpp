@@ -46,12 +46,28 @@ Agent::Agent(records::Job job, model::Device device, truth::Language& language, 
     : job_(std::move(job)),
       channel_(channel),
       host_(host),
-      recording_(job_.purpose == Purpose::census),
+      recording_(job_.purpose == Purpose::census ||
+                 (job_.purpose == Purpose::control && job_.tool_file)),
       trigger_(job_.fault, job_.target),
       tracker_(language, *this),
       injector_(inject(device, job_, *this)) {}
 
+std::int64_t Agent::allocations() {
+  const std::lock_guard lock(mutex_);
+  return trigger_.total();
+}
+
 Decision Agent::on_request(const injectors::Request& request) {
+  const Decision decision = decide(request);
+  if (job_.reads_tool && recording_ && pending.nth != 0) {
+    const Pending own = pending;  // the tool may allocate
+    host_.on_point(own.failure.target);
+    pending = own;
+  }
+  return decision;
+}
+
+Decision Agent::decide(const injectors::Request& request) {
   pending = {};
   if (!truth::Tracker::watching() || (job_.purpose == Purpose::census && !recording_))
     return Decision::grant;
@@ -77,7 +93,7 @@ Decision Agent::on_request(const injectors::Request& request) {
 }
 
 void Agent::fire() {
-  fault_step_ = pending.failure.truth.step;
+  lacks_gradients_ = model::lasts(job_.fault);
   fault_device_ = pending.failure.truth.device_index;
   idle_passes_ = 0;
   fired_ = true;
@@ -93,10 +109,11 @@ void Agent::on_granted(const void* address) {
 
 void Agent::on_failed(std::string_view message) {
   const std::int64_t nth = std::exchange(pending.nth, 0);
+  if (nth == 0 && pending.request && fired_ && model::lasts(job_.fault)) count_failure();
   if (nth == 0) return;
-  if (job_.purpose == Purpose::census) {
+  if (job_.purpose != Purpose::trial) {
     channel_.send(records::RanOut{});
-    channel_.send(records::Freed{nth});
+    if (recording_) channel_.send(records::Freed{nth, steps()});
     return;
   }
   if (!pending.chosen) {
@@ -107,6 +124,16 @@ void Agent::on_failed(std::string_view message) {
   host_.on_fault(message);
 }
 
+void Agent::count_failure() {
+  failed_again_ = lacks_gradients_ = true;
+  idle_passes_ = 0;
+  channel_.send(records::FailedAgain{});
+  if (++failures_ < model::most_failures) return;
+  // Under pressure, a program that trains nothing may be getting on between its failures.
+  const bool is_stuck = job_.fault == Fault::persistent || host_.means_to_train();
+  host_.stop({is_stuck ? Ending::stopped_failing : Ending::stopped_idle});
+}
+
 void Agent::on_uninjectable(std::string_view reason) {
   host_.stop({Ending::broke, model::Error{"cannot inject the fault", std::string(reason)}});
 }
@@ -115,7 +142,7 @@ void Agent::on_freed(const void* address) noexcept {
   if (!truth::Tracker::installed()) return;
   const std::lock_guard lock(mutex_);
   const auto nth = trigger_.freed(address);
-  if (nth && recording_) channel_.send(records::Freed{*nth});
+  if (nth && job_.purpose == Purpose::census) channel_.send(records::Freed{*nth, steps()});
 }
 
 void Agent::on_allocator(model::AllocatorMode mode) { channel_.send(records::UsesAllocator{mode}); }
@@ -135,13 +162,22 @@ void Agent::on_leaf(const truth::Module& leaf) {
   if (job_.purpose == Purpose::census) channel_.send(records::LeafRan{leaf.name});
 }
 
+void Agent::on_forward(const truth::Module& module) { host_.on_forward(module.root); }
+
+void Agent::on_gradients_accumulated() { lacks_gradients_ = false; }
+
 void Agent::on_step(int steps_completed) {
   if (shim_ != nullptr) shim_->set_step(steps_completed);
   idle_passes_ = 0;
-  if (recording_) channel_.send(records::Stepped{});
+  if (lacks_gradients_.exchange(false)) return;
+  failures_ = 0;
+  if (recording_ || fired_) channel_.send(records::Stepped{});
   if (job_.point_steps && steps_completed >= *job_.point_steps) recording_ = false;
-  const auto last = fired_ ? fault_step_ + records::steps_after_fault : job_.stop_step;
-  if (last && steps_completed >= *last) host_.stop({Ending::stopped_at_step});
+  host_.on_step(steps_completed);
+  if (fired_ ? ++steps_since_fault_ >= records::steps_after_fault
+             : job_.stop_step && steps_completed >= *job_.stop_step) {
+    host_.stop({Ending::stopped_at_step});
+  }
 }
 
 void Agent::on_pass() {

@@ -22,6 +22,10 @@ class Host {
 
   // The trial's fault is about to be thrown on this thread; the allocator's lock is free.
   virtual void on_fault(std::string_view message) = 0;
+  // A point is about to be allocated, in a job that reads its tool there.
+  virtual void on_point(const model::Target& point) = 0;
+  virtual void on_forward(const std::string& root) = 0;
+  virtual void on_step(int steps_completed) = 0;
   // Whether the program has an optimizer.
   virtual bool means_to_train() = 0;
   // The job has seen enough, or cannot go on.
@@ -35,6 +39,17 @@ class Agent final : injectors::Observer, truth::Listener {
         Host& host);
 
   truth::Tracker& tracker() { return tracker_; }
+  [[nodiscard]] int steps() const { return tracker_.steps(); }
+  [[nodiscard]] std::optional<int> fault_device() const { return fault_device_; }
+  [[nodiscard]] bool failed_again() const { return failed_again_; }
+  // Up to the fault.
+  std::int64_t allocations();
+
+  template <typename Visit>
+  void for_each_point_alive(const Visit& visit) {
+    const std::lock_guard lock(mutex_);
+    trigger_.for_each_counted(visit);
+  }
 
  private:
   injectors::Decision on_request(const injectors::Request& request) override;
@@ -46,17 +61,25 @@ class Agent final : injectors::Observer, truth::Listener {
   void on_error_check(bool surfaces) override;
 
   void on_leaf(const truth::Module& leaf) override;
+  void on_forward(const truth::Module& module) override;
+  void on_gradients_accumulated() override;
   void on_step(int steps_completed) override;
   void on_pass() override;
 
   void fire();
+  injectors::Decision decide(const injectors::Request& request);
+  void count_failure();
 
   records::Job job_;
   Channel& channel_;
   Host& host_;
-  std::atomic<bool> recording_;  // the census, within its steps
+  std::atomic<bool> recording_;  // the census or a tool's control, within its steps
   std::atomic<bool> fired_ = false;
-  std::atomic<int> fault_step_ = 0;
+  std::atomic<bool> failed_again_ = false;
+  std::atomic<int> steps_since_fault_ = 0;  // that trained anything
+  std::atomic<int> failures_ = 0;           // since the last of those
+  std::atomic<bool> lacks_gradients_ =
+      false;                          // no backward has ended since a lasting fault last struck
   std::atomic<int> idle_passes_ = 0;  // since the last step, or the fault
   std::atomic<std::optional<int>> fault_device_;
   std::mutex mutex_;

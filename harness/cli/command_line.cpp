@@ -23,6 +23,8 @@ constexpr const char* usage = R"(Usage:
 
 constexpr const char* examples = R"(Examples:
   oomfuzz --scenario backward_hook                     see TraceML blame the wrong place
+  oomfuzz --scenario all --tool all                    score every tool in every phase
+  oomfuzz train.py                                     judge the script's own OOM handlers
   oomfuzz --dry-run train.py --epochs 1                list the points; fail nothing
   oomfuzz --tool traceml --phase backward train.py     judge a tool's answers in backward
   oomfuzz --tool my_tool.py --module 'layer1.*' --all --json run.json train.py
@@ -194,6 +196,10 @@ void add_sweep_flags(CLI::App& app, CommandLine& line) {
       ->delimiter(',');
   judging.texts("--tool", "NAME|FILE.py", "an attribution tool to judge, all, or none; repeats",
                 line.tools);
+  judging.path("--check", "FILE.py", "your own invariant, check(state), to hold after a recovery",
+               request.check);
+  judging.on("--strict", "a redrawn dropout mask or a batch that batch norm saw twice is an error",
+             request.strict);
   judging.path("--baseline", "FILE", "known findings, which do not fail the run", line.baseline);
   judging.path("--write-baseline", "FILE", "accept this run's findings as known",
                line.write_baseline);
@@ -268,7 +274,7 @@ CommandLine parse_command_line(Words words) {
   }
   CLI::App app(
       "oomfuzz makes PyTorch run out of memory at a chosen allocation, and checks what a "
-      "tool says of it.\n");
+      "tool says of it and whether the program recovers.\n");
   app.formatter(std::make_shared<Formatter>());
   app.footer(examples);
   app.set_version_flag("--version", "oomfuzz " OOMFUZZ_VERSION);

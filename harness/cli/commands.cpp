@@ -21,6 +21,7 @@
 #include "harness/sweep/replay.h"
 #include "harness/sweep/sweep.h"
 #include "oracles/baseline.h"
+#include "reports/board.h"
 #include "reports/exit_status.h"
 #include "reports/progress_bar.h"
 #include "reports/terminal.h"
@@ -66,6 +67,8 @@ int run_sweeps(const CommandLine& line, const Installation& installation) {
   if (line.write_baseline) accepted = baseline_to_update(*line.write_baseline, known);
   if (line.json) records::check_writable(*line.json);
 
+  const bool with_board =
+      !line.request.dry_run && (requests.size() > 1 || requests.front().tools.size() > 1);
   sweep::catch_interrupts();
   std::vector<model::Run> runs;
   std::string report;
@@ -76,9 +79,11 @@ int run_sweeps(const CommandLine& line, const Installation& installation) {
         sweep::sweep(request, installation, std::bind_front(&reports::ProgressBar::show, &bar)));
     if (line.write_baseline) accepted = oracles::updated_baseline(std::move(accepted), run);
     oracles::apply_baseline(line.write_baseline ? accepted : known, run);
-    report = reports::render(run, name_in_this_shell(installation)) + '\n';
+    report = reports::render(run, name_in_this_shell(installation), with_board) + '\n';
     if (!run.complete) break;
   }
+
+  if (with_board) report += reports::render_board(runs, name_in_this_shell(installation));
 
   // Files first: a reader that closes our output must not cost them.
   const reports::Conclusion conclusion = reports::conclude(runs);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 
 #include "harness/cli/gpu_names.h"
@@ -80,6 +81,10 @@ sweep::Request common_request(const CommandLine& line, const Installation& insta
     request.steps = std::min<std::int64_t>(range.last, 1'000'000'000) + 1;
     request.steps_chosen = true;
   }
+  if (request.check) {
+    require_file("check", *request.check);
+    request.check = fs::canonical(*request.check);
+  }
   if (auto& directory = request.program.directory) {
     if (!fs::is_directory(*directory)) {
       throw InputError("--directory " + directory->string() + ": there is no such folder");
@@ -114,6 +119,12 @@ sweep::Request scenario_request(const CommandLine& line, const std::string& name
   if (selection.phases.empty() && selection.nth.empty() && selection.sites.empty()) {
     selection.phases = scenario.phases;
   }
+  selection.per_phase = scenario.per_phase;
+  // So that a whole scoreboard takes minutes.
+  constexpr int for_each_of_many_tools = 6;
+  if (request.tools.size() > 2)
+    selection.per_phase = std::min(scenario.per_phase.value_or(INT_MAX), for_each_of_many_tools);
+  request.narrowed |= selection.per_phase && !selection.all;
   return request;
 }
 

@@ -1,1 +1,1 @@
-add_library(oomfuzz_model STATIC truth.cpp wording.cpp)
+add_library(oomfuzz_model STATIC point.cpp truth.cpp wording.cpp)

@@ -17,6 +17,9 @@ constexpr bool is_runtime_fault(Fault fault) {
   return fault == Fault::deferred || fault == Fault::driver;
 }
 
+// Later allocations fail too.
+constexpr bool lasts(Fault fault) { return fault == Fault::persistent || fault == Fault::pressure; }
+
 enum class ErrorShape { cuda, cuda_async, cuda_runtime, cublas, cudnn, cpu };
 constexpr auto names(ErrorShape) {
   return std::array{"cuda", "cuda-async", "cuda-runtime", "cublas", "cudnn", "cpu"};

@@ -16,9 +16,37 @@ namespace oomfuzz::model {
 enum class Device { cuda, vgpu, cpu };
 constexpr auto names(Device) { return std::array{"cuda", "vgpu", "cpu"}; }
 
-enum class Kind { misattribution, silent_tool, tool_error, hang, crash };
+enum class Kind {
+  misattribution,
+  silent_tool,
+  tool_error,
+  observer_effect,
+  round_trip,
+  wrong_state,
+  secondary_error,
+  leak,
+  stale_context,
+  unrecognised_error,
+  swallowed,
+  no_progress,
+  hang,
+  crash
+};
 constexpr auto names(Kind) {
-  return std::array{"misattribution", "silent_tool", "tool_error", "hang", "crash"};
+  return std::array{"misattribution",
+                    "silent_tool",
+                    "tool_error",
+                    "observer_effect",
+                    "round_trip",
+                    "wrong_state",
+                    "secondary_error",
+                    "leak",
+                    "stale_context",
+                    "unrecognised_error",
+                    "swallowed",
+                    "no_progress",
+                    "hang",
+                    "crash"};
 }
 
 enum class Severity { error, note };
@@ -29,7 +57,8 @@ struct FindingKey {
   Kind kind = Kind::misattribution;
   std::optional<std::string> tool;
   std::string cause;
-  std::optional<Phase> phase;  // empty where the cause is the same in any phase
+  std::optional<Phase> phase;          // empty where the cause is the same in any phase
+  std::optional<std::string> handler;  // its id
 
   auto operator<=>(const FindingKey&) const = default;
 };
@@ -40,7 +69,8 @@ struct Finding {
   bool known = false;
   std::string message;
   std::string replay;
-  std::vector<std::size_t> trials;  // places in `Run::trials`; the first is the one replayed
+  // Places in `Run::trials`; the first is the one replayed. Empty if it showed with no fault.
+  std::vector<std::size_t> trials;
 
   bool operator==(const Finding&) const = default;
 };

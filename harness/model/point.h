@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "harness/model/truth.h"
 
@@ -28,10 +29,16 @@ struct Point {
   std::optional<std::string> leaf_after;
   // The `nth` of the last allocation before this one was freed; empty if it outlived the census.
   std::optional<std::int64_t> freed_after;
+  std::optional<int> freed_in_step;
   std::optional<std::string> call;   // in a census of the driver: the runtime or driver function
   std::optional<Phase> surfaces_in;  // in a census for deferred faults: the next error check
 
   bool operator==(const Point&) const = default;
 };
+
+// For each of the census's points from `first` to `last`, how many of their bytes are alive with
+// it.
+std::vector<std::int64_t> live_bytes(const std::vector<Point>& census, std::int64_t first,
+                                     std::int64_t last);
 
 }  // namespace oomfuzz::model

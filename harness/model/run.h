@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/control.h"
 #include "harness/model/finding.h"
 #include "harness/model/trial.h"
 
@@ -16,6 +17,8 @@ struct Tool {
   std::optional<std::string> version;
   std::vector<std::string> fields;         // those it claims to report; empty if it does not say
   std::optional<std::string> unavailable;  // why it was not run, and the cure
+  bool saves = false;                      // it has save() and load()
+  bool reads_along = true;                 // it has something to say with no failure
 
   bool operator==(const Tool&) const = default;
 };
@@ -46,9 +49,11 @@ struct Run {
   std::string torch;
   Fault fault = Fault::once;
   bool dry_run = false;
+  bool strict = false;
   bool complete = true;   // false if the sweep broke off
   bool narrowed = false;  // the user chose among the points
   int steps = 0;          // optimizer steps that the points cover
+  bool ran_out = false;   // by itself, in the census
   std::vector<Tool> tools;
   std::vector<std::string> notes;
   std::optional<std::string> problem;  // why nothing was tested, or why the sweep broke off
@@ -57,6 +62,8 @@ struct Run {
   std::int64_t selected = 0;          // points that passed the selectors
   std::vector<std::int64_t> planned;  // the `nth` of those chosen among them
   std::vector<Trial> trials;
+  std::vector<Control> controls;  // not in reports
+  std::vector<Reading> readings;  // of a dry run
   std::vector<Finding> findings;
   Baseline gone;  // known findings that did not show though their points were tried
 

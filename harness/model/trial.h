@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/aftermath.h"
 #include "harness/model/fault.h"
 #include "harness/model/point.h"
 
@@ -23,6 +24,14 @@ constexpr auto names(Verdict) {
   return std::array{"exact", "near", "wrong", "silent", "tool_error"};
 }
 
+// Puts every random generator and the batch-norm statistics back as they were when a pass began.
+struct Rewind {
+  Handler handler;
+  std::int64_t first = 0;  // the `nth` of that pass's first allocation
+
+  auto operator<=>(const Rewind&) const = default;
+};
+
 // A trial's identity, and all that is needed to ask for one.
 struct TrialKey {
   std::optional<std::int64_t> nth;  // empty while `--fault none` has met no OOM
@@ -30,6 +39,7 @@ struct TrialKey {
   ErrorShape error_shape = ErrorShape::cuda;
   std::optional<std::string> tool;
   int rank = 0;
+  std::optional<Rewind> rewind;  // when the handler has the error
 
   auto operator<=>(const TrialKey&) const = default;
 };
@@ -60,6 +70,8 @@ struct Attribution {
   // From `peek` at the moment of the fault. The witness is a thread that has run nothing else.
   std::optional<Answer> on_failing_thread;
   std::optional<Answer> on_witness_thread;
+  std::optional<Answer> reloaded;        // from its saved record, in another process
+  std::optional<std::string> diagnosis;  // the cause, if it is not `exact`
 
   bool operator==(const Attribution&) const = default;
 };
@@ -88,6 +100,8 @@ struct Trial {
   std::optional<std::string> signal;  // what ended a crashed trial
   std::optional<std::string> output;  // the last of it, where the trial ended badly
   std::optional<Attribution> attribution;
+  std::optional<Handler> handler;  // empty if the error simply propagated
+  Aftermath aftermath;
   int round = 0;  // later rounds hold the trials that oracles asked for
   double seconds = 0;
 

@@ -1,5 +1,7 @@
 #include "harness/model/wording.h"
 
+#include <cstdio>
+
 namespace oomfuzz::model {
 
 std::string in_words(const FieldValue& value) {
@@ -35,6 +37,20 @@ std::string how_it_ended(const Trial& trial) {
     return trial.error->type + ": " + trial.error->message.substr(0, longest_message);
   }
   return trial.outcome ? name_of(*trial.outcome) : "finished";
+}
+
+std::string size_in_words(std::int64_t bytes) {
+  constexpr std::array units{"bytes", "KiB", "MiB", "GiB"};
+  auto size = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < units.size(); ++unit) size /= 1024;
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%.*f %s", unit > 0 ? 1 : 0, size, units.at(unit));
+  return text.data();
+}
+
+std::string without_folder(const std::string& file_and_line) {
+  return file_and_line.substr(file_and_line.rfind('/') + 1);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

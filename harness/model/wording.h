@@ -16,6 +16,9 @@ std::string in_words(const Truth& truth);       // backward, module fc5, tensor_
 // "KeyError: 'x'", "SIGSEGV", "hung"
 std::string how_it_ended(const Trial& trial);
 
+std::string size_in_words(std::int64_t bytes);  // 136 KiB
+std::string without_folder(const std::string& file_and_line);
+
 // "1 point", "2 points"
 std::string counted(std::int64_t count, std::string_view noun);
 

@@ -34,6 +34,7 @@ void members(auto& visit, model::Point& point) {
   visit("leaf_before", point.leaf_before);
   visit("leaf_after", point.leaf_after);
   visit("freed_after", point.freed_after);
+  visit("freed_in_step", point.freed_in_step);
   visit("call", point.call);
   visit("surfaces_in", point.surfaces_in);
 }
@@ -58,6 +59,27 @@ void members(auto& visit, model::Attribution& attribution) {
   visit("caught_on_failing_thread", attribution.caught_on_failing_thread);
   visit("on_failing_thread", attribution.on_failing_thread);
   visit("on_witness_thread", attribution.on_witness_thread);
+  visit("reloaded", attribution.reloaded);
+  visit("diagnosis", attribution.diagnosis);
+}
+
+void members(auto& visit, model::Reading& reading) {
+  visit("tool", reading.tool);
+  visit("nth", reading.nth);
+  members(visit, reading.answer);
+  visit("verdict", reading.verdict);
+}
+
+void members(auto& visit, model::Handler& handler) {
+  visit("id", handler.id);
+  visit("file", handler.file);
+  visit("line", handler.line);
+  visit("clause", handler.clause);
+}
+
+void members(auto& visit, model::Rewind& rewind) {
+  visit("handler", rewind.handler);
+  visit("first", rewind.first);
 }
 
 void members(auto& visit, model::Trial& trial) {
@@ -73,7 +95,9 @@ void members(auto& visit, model::Trial& trial) {
   visit("error_shape", trial.key.error_shape);
   visit("tool", trial.key.tool);
   visit("rank", trial.key.rank);
+  visit("rewind", trial.key.rewind);
   visit("outcome", trial.outcome);
+  visit("handler", trial.handler);
   visit("error", trial.error);
   visit("signal", trial.signal);
   visit("output", trial.output);
@@ -87,6 +111,7 @@ void members(auto& visit, model::FindingKey& key) {
   visit("tool", key.tool);
   visit("cause", key.cause);
   visit("phase", key.phase);
+  visit("handler", key.handler);
 }
 
 void members(auto& visit, model::Finding& finding) {
@@ -114,6 +139,8 @@ void members(auto& visit, model::Tool& tool) {
   visit("version", tool.version);
   visit("fields", tool.fields);
   visit("unavailable", tool.unavailable);
+  visit("saves", tool.saves);
+  visit("reads_along", tool.reads_along);
 }
 
 }  // namespace oomfuzz::records

@@ -15,6 +15,15 @@ void members(auto& visit, Start& start) {
   visit("point_steps", start.job.point_steps);
   visit("stop_step", start.job.stop_step);
   visit("stop_passes", start.job.stop_passes);
+  visit("seed", start.job.seed);
+  visit("probes_context", start.job.probes_context);
+  visit("probes_state", start.job.probes_state);
+  visit("survey", start.job.survey);
+  visit("rewind", start.job.rewind);
+  visit("check_file", start.job.check_file);
+  visit("reads_tool", start.job.reads_tool);
+  visit("record_file", start.job.record_file);
+  visit("error_text", start.job.error_text);
 }
 void members(auto& visit, Kill& kill) { visit("id", kill.id); }
 void members(auto& visit, Exited& exited) {
@@ -23,7 +32,10 @@ void members(auto& visit, Exited& exited) {
 }
 void members(auto& visit, Began& began) { visit("torch", began.torch); }
 void members(auto& visit, Allocated& allocated) { members(visit, allocated.point); }
-void members(auto& visit, Freed& freed) { visit("nth", freed.nth); }
+void members(auto& visit, Freed& freed) {
+  visit("nth", freed.nth);
+  visit("step", freed.step);
+}
 void members(auto& visit, LeafRan& leaf) { visit("module", leaf.module); }
 template <typename Empty>
 requires std::is_empty_v<Empty>
@@ -43,6 +55,51 @@ void members(auto& visit, Fired& fired) {
   visit("leaf_before", fired.failure.leaf_before);
 }
 void members(auto& visit, Raised& raised) { members(visit, raised.error); }
+void members(auto& visit, model::Sketch& sketch) {
+  visit("part", sketch.part);
+  visit("owner", sketch.owner);
+  visit("name", sketch.name);
+  visit("parameter", sketch.parameter);
+  visit("count", sketch.count);
+  visit("finite", sketch.finite);
+  visit("largest", sketch.largest);
+  visit("sums", sketch.sums);
+}
+void members(auto& visit, model::Held& held) {
+  visit("nth", held.nth);
+  visit("bytes", held.bytes);
+  visit("holder", held.holder);
+  visit("name", held.name);
+}
+void members(auto& visit, Handled& handled) {
+  visit("handler", handled.handler);
+  visit("context", handled.context);
+}
+void members(auto& visit, Retried& retried) { visit("held", retried.held); }
+void members(auto& visit, Lingered& lingered) { visit("held", lingered.held); }
+void members(auto& visit, Checkpointed& checkpointed) {
+  visit("step", checkpointed.step);
+  visit("at_exit", checkpointed.at_exit);
+  visit("dropped_optimizer", checkpointed.dropped_optimizer);
+  visit("context", checkpointed.context);
+  visit("state", checkpointed.state);
+}
+void members(auto& visit, CheckFailed& failed) { visit("text", failed.text); }
+void members(auto& visit, PassBegan& began) {
+  visit("first", began.first);
+  visit("step", began.step);
+  visit("context", began.context);
+}
+void members(auto& visit, PassEnded& ended) {
+  visit("pass", ended.pass);
+  visit("last", ended.last);
+  visit("step", ended.step);
+  visit("context", ended.context);
+}
+void members(auto& visit, ToolRead& read) {
+  visit("answer", read.answer);
+  visit("at", read.at);
+}
 void members(auto& visit, ToolCalled& called) { visit("function", called.function); }
 void members(auto& visit, ToolReturned& returned) { members(visit, returned.attribution); }
 void members(auto& visit, ToolInspected& inspected) { members(visit, inspected.tool); }

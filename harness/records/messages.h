@@ -19,8 +19,10 @@
 
 namespace oomfuzz::records {
 
-enum class Purpose { inspect_tool, census, trial };
-constexpr auto names(Purpose) { return std::array{"inspect_tool", "census", "trial"}; }
+enum class Purpose { inspect_tool, load_record, census, control, trial };
+constexpr auto names(Purpose) {
+  return std::array{"inspect_tool", "load_record", "census", "control", "trial"};
+}
 
 struct Job {
   Purpose purpose = Purpose::census;
@@ -31,6 +33,15 @@ struct Job {
   std::optional<int> point_steps;  // the census records this many optimizer steps
   std::optional<int> stop_step;    // where no fault has fired, stop after this many
   std::optional<int> stop_passes;  // stop after this many passes if no step is coming
+  int seed = 0;
+  bool probes_context = false;  // and memory
+  bool probes_state = false;
+  std::optional<model::Handler> survey;
+  std::optional<model::Rewind> rewind;
+  std::optional<std::string> check_file;
+  bool reads_tool = false;                 // at every point of a control
+  std::optional<std::string> record_file;  // for the tool to save, or to load
+  std::string error_text;                  // of the trial whose record is loaded
 };
 
 // A recovered trial goes on for this many optimizer steps.
@@ -60,10 +71,12 @@ struct Allocated {
 };
 struct Freed {
   std::int64_t nth = 0;
+  int step = 0;
 };
 struct LeafRan {
   std::string module;
 };
+// In a trial, only after the fault, and only if it trained anything.
 struct Stepped {};
 struct ReadFromFolder {};
 struct Remark {
@@ -89,6 +102,45 @@ struct Surfaced {
 struct Raised {
   model::Error error;
 };
+struct FailedAgain {};
+// The error has reached this handler. A later one replaces it.
+struct Handled {
+  model::Handler handler;
+  model::Context context;
+};
+struct Retried {
+  std::vector<model::Held> held;
+};
+struct Lingered {
+  std::vector<model::Held> held;
+};
+struct UsesHalfPrecision {};
+struct Checkpointed {
+  int step = 0;
+  bool at_exit = false;
+  bool dropped_optimizer = false;
+  model::Context context;
+  std::optional<model::State> state;
+};
+struct CheckFailed {
+  std::string text;
+};
+struct PassBegan {
+  std::int64_t first = 0;
+  int step = 0;
+  model::Context context;
+};
+struct PassEnded {
+  int pass = 0;  // counts those that began, from 0
+  std::int64_t last = 0;
+  int step = 0;
+  model::Context context;
+};
+// With no fault: at a point, or from a loaded record.
+struct ToolRead {
+  model::Answer answer;
+  std::optional<model::Target> at;
+};
 struct ToolCalled {
   std::string function;
 };
@@ -104,12 +156,17 @@ enum class Ending {
   finished,
   stopped_at_step,
   stopped_idle,
-  gave_up,  // a non-zero exit status, or the fault's own error
-  failed,   // any other uncaught exception
-  broke,    // the harness, not the program
+  stopped_failing,
+  escaped,        // the fault's own error
+  gave_up,        // a non-zero exit status, or the handler's own error
+  gave_up_later,  // the program's own error, after it had gone on
+  failed,         // any other uncaught exception
+  broke,          // the harness, not the program
 };
 constexpr auto names(Ending) {
-  return std::array{"finished", "stopped_at_step", "stopped_idle", "gave_up", "failed", "broke"};
+  return std::array{"finished",        "stopped_at_step", "stopped_idle",
+                    "stopped_failing", "escaped",         "gave_up",
+                    "gave_up_later",   "failed",          "broke"};
 }
 
 struct Ended {
@@ -117,9 +174,11 @@ struct Ended {
   std::optional<model::Error> error;
 };
 
-using Record = std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Remark,
-                            UsesAllocator, Checked, RanOut, Fired, Surfaced, Raised, ToolCalled,
-                            ToolReturned, ToolInspected, Ended>;
+using Record =
+    std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Remark, UsesAllocator,
+                 Checked, RanOut, Fired, Surfaced, Raised, FailedAgain, Handled, Retried, Lingered,
+                 UsesHalfPrecision, Checkpointed, CheckFailed, PassBegan, PassEnded, ToolRead,
+                 ToolCalled, ToolReturned, ToolInspected, Ended>;
 
 // One line, without its newline. `Message` is Order, Reply or Record.
 template <typename Message>

@@ -13,6 +13,7 @@ void members(auto& visit, model::Scenario& scenario) {
   visit("about", scenario.about);
   visit("tools", scenario.tools);
   visit("phases", scenario.phases);
+  visit("per_phase", scenario.per_phase);
   visit("options", scenario.options);
   visit("library", scenario.library);
 }

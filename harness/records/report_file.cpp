@@ -25,14 +25,17 @@ void members(auto& visit, model::Run& run) {
   visit("torch", run.torch);
   visit("fault", run.fault);
   visit("dry_run", run.dry_run);
+  visit("strict", run.strict);
   visit("complete", run.complete);
   visit("narrowed", run.narrowed);
   visit("steps", run.steps);
+  visit("ran_out", run.ran_out);
   visit("tools", run.tools);
   visit("notes", run.notes);
   visit("problem", run.problem);
   visit("selected", run.selected);
   visit("planned", run.planned);
+  visit("readings", run.readings);
   visit("gone", run.gone);
 }
 
@@ -53,7 +56,7 @@ std::string list_of(const Runs& runs, std::vector<T> model::Run::*items) {
       Json json = to_json(item);
       json["run"] = run;
       if constexpr (std::is_same_v<T, model::Finding>) {
-        json["count"] = item.trials.size();
+        json["count"] = std::max<std::size_t>(item.trials.size(), 1);
         findings.push_back(std::move(json));
       } else {
         add(json);

@@ -30,6 +30,7 @@ Census read_census(const Execution& execution) {
       points.push_back(allocated->point);
     } else if (const auto* freed = std::get_if<records::Freed>(&record)) {
       points.at(freed->nth - 1).freed_after = std::ssize(points);
+      points.at(freed->nth - 1).freed_in_step = freed->step;
     } else if (const auto* leaf = std::get_if<records::LeafRan>(&record)) {
       while (awaiting_leaf < points.size()) points[awaiting_leaf++].leaf_after = leaf->module;
     } else if (const auto* checked = std::get_if<records::Checked>(&record)) {
@@ -41,8 +42,12 @@ Census read_census(const Execution& execution) {
       census.remarks.insert(remark->text);
     } else if (const auto* began = std::get_if<records::Began>(&record)) {
       census.torch = began->torch;
+    } else if (const auto* failed = std::get_if<records::CheckFailed>(&record)) {
+      census.failed_check = failed->text;
     } else if (const auto* ended = std::get_if<records::Ended>(&record)) {
       census.ending = ended->ending;
+      if (ended->error && ended->error->type == "ModuleNotFoundError")
+        census.missing_package = ended->error->message;
     }
     census.steps += std::holds_alternative<records::Stepped>(record) ? 1 : 0;
     census.read_from_folder |= std::holds_alternative<records::ReadFromFolder>(record);

@@ -20,6 +20,8 @@ struct Census {
   records::Ending ending = records::Ending::finished;
   bool ran_out = false;                // an OOM arose by itself
   std::optional<std::string> failure;  // how the program failed, as the end of a sentence
+  std::optional<std::string> failed_check;
+  std::optional<std::string> missing_package;  // in Python's words
   std::string output;
   double seconds = 0;
 };

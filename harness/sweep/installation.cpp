@@ -12,7 +12,9 @@ namespace {
 std::vector<std::string> stems(const fs::path& folder, const char* extension) {
   std::vector<std::string> found;
   for (const auto& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == extension) found.push_back(entry.path().stem());
+    // A name that begins with an underscore is that of something which the others share.
+    const std::string stem = entry.path().stem();
+    if (entry.path().extension() == extension && !stem.starts_with('_')) found.push_back(stem);
   }
   std::sort(found.begin(), found.end());
   return found;

@@ -100,14 +100,11 @@ void add_notes(model::Run& run, records::Ending census_ending) {
                     "asked.",
                     model::counted(count, "trial")));
   }
-  const auto went_on = [](const Trial& trial) {
-    return trial.fired && (trial.outcome == model::Outcome::recovered ||
-                           trial.outcome == model::Outcome::other_error);
-  };
-  if (count_trials(run, went_on) > count_trials(run, absorbed)) {
-    run.notes.emplace_back(
-        "Recovery is not judged: \"recovered\" means only that the program went on, and "
-        "\"other_error\" is no finding.");
+  for (const model::Tool& tool : run.tools) {
+    if (run.dry_run && !tool.unavailable && !tool.reads_along) {
+      run.notes.push_back(tool.name +
+                          " has something to say only after a failure, so it was not read.");
+    }
   }
 }
 

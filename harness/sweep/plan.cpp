@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <random>
 #include <set>
 #include <tuple>
@@ -109,6 +110,20 @@ void keep_sample(std::vector<std::int64_t>& points, std::size_t size, std::uint6
   std::sort(points.begin(), points.end());
 }
 
+std::vector<std::int64_t> some_of_each_phase(const std::vector<Point>& points,
+                                             const std::vector<std::int64_t>& chosen,
+                                             const Selection& selection) {
+  std::map<model::Phase, std::vector<std::int64_t>> by_phase;
+  for (const std::int64_t nth : chosen) by_phase[points[nth - 1].truth.phase].push_back(nth);
+  std::vector<std::int64_t> kept;
+  for (auto& [phase, own] : by_phase) {
+    keep_sample(own, selection.per_phase.value_or(0), selection.seed);
+    kept.insert(kept.end(), own.begin(), own.end());
+  }
+  std::sort(kept.begin(), kept.end());
+  return kept;
+}
+
 std::string some_of(const std::vector<Point>& points, const Selector& selector) {
   constexpr std::size_t most = 12;
   std::vector<std::string> values;
@@ -146,6 +161,7 @@ Plan plan(const std::vector<Point>& points, const Selection& selection) {
     }
   }
   if (selection.sample) keep_sample(plan.chosen, *selection.sample, selection.seed);
+  if (thin && selection.per_phase) plan.chosen = some_of_each_phase(points, plan.chosen, selection);
   return plan;
 }
 

@@ -55,8 +55,13 @@ bool needs_folder(const Program& program) {
 
 }  // namespace
 
-std::string replay_command(const Request& request, const model::Run& run, const model::Trial& trial,
-                           bool reads_folder) {
+std::string replay_command(const Request& request, const model::Run& run,
+                           const model::Finding& finding, bool reads_folder) {
+  const model::Trial with_no_fault{.key = {.fault = model::Fault::none, .tool = finding.key.tool}};
+  const model::Trial& trial =
+      finding.trials.empty() ? with_no_fault : run.trials.at(finding.trials.front());
+  // It takes a shape that the handler knows to show that it misses another.
+  const bool every_shape = finding.key.kind == model::Kind::unrecognised_error;
   const model::Device device = run.device;
   Words words{"oomfuzz", "--device", name_of(device)};
   const auto add = [&](const char* flag, const auto& value) {
@@ -77,7 +82,11 @@ std::string replay_command(const Request& request, const model::Run& run, const 
   if (request.steps_chosen) add("--steps", request.steps ? std::to_string(*request.steps) : "all");
   if (trial.key.fault != model::Fault::once || request.fault_overridden)
     add("--fault", name_of(trial.key.fault));
-  if (!request.errors.empty()) add("--error", name_of(trial.key.error_shape));
+  if (every_shape) {
+    add("--error", "all");
+  } else if (!request.errors.empty() && trial.key.fault != model::Fault::none) {
+    add("--error", name_of(trial.key.error_shape));
+  }
   if (trial.key.fault != model::Fault::none && trial.target) {
     add("--site", trial.target->site);
     add("--occurrence", trial.target->occurrence);
@@ -86,6 +95,8 @@ std::string replay_command(const Request& request, const model::Run& run, const 
     if (tool.name == trial.key.tool) add("--tool", tool.built_in ? tool.name : tool.file.string());
   }
   if (request.timeout) add("--timeout", *request.timeout);
+  if (request.check) add("--check", request.check->string());
+  if (request.strict) words.emplace_back("--strict");
   if (request.isolation != Isolation::fork) add("--isolation", model::name_of(request.isolation));
 
   const Program& program = request.program;

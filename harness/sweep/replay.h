@@ -1,4 +1,4 @@
-// The shell command that runs one trial again, from any folder.
+// The shell command that shows a finding again with one trial, from any folder.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 namespace oomfuzz::sweep {
 
 // `reads_folder` if the program was seen to read from its working folder.
-std::string replay_command(const Request& request, const model::Run& run, const model::Trial& trial,
-                           bool reads_folder);
+std::string replay_command(const Request& request, const model::Run& run,
+                           const model::Finding& finding, bool reads_folder);
 
 // The program as it would follow `python`, with the script's path made absolute.
 std::string program_text(const Program& program);

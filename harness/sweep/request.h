@@ -36,6 +36,7 @@ struct Selection {
   bool all = false;
   std::optional<std::int64_t> sample;
   std::uint64_t seed = 0;
+  std::optional<int> per_phase;  // a scenario's limit on the points that are chosen by default
 
   bool operator==(const Selection&) const = default;
 };
@@ -81,6 +82,8 @@ struct Request {
   std::vector<model::ErrorShape> errors;   // if empty, the one that the fault has by itself
   std::optional<std::string> unavailable;  // why a scenario cannot run
   std::vector<ToolFile> tools;
+  std::optional<std::filesystem::path> check;
+  bool strict = false;
   std::optional<int> jobs;
   std::optional<double> timeout;
   Isolation isolation = Isolation::fork;

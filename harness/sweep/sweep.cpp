@@ -1,18 +1,17 @@
 #include "harness/sweep/sweep.h"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 
 #include "harness/model/errors.h"
 #include "harness/sweep/census.h"
 #include "harness/sweep/devices.h"
+#include "harness/sweep/jobs.h"
 #include "harness/sweep/notes.h"
 #include "harness/sweep/plan.h"
 #include "harness/sweep/replay.h"
-#include "harness/sweep/trial_reader.h"
-#include "harness/sweep/worker.h"
+#include "harness/sweep/rounds.h"
 #include "oracles/oracles.h"
 
 namespace oomfuzz::sweep {
@@ -25,14 +24,6 @@ using records::Purpose;
 
 constexpr double census_timeout = 600;
 
-// Trials share a real GPU's memory, and would run each other out of it.
-int default_jobs(Device device) {
-  constexpr int most = 8;
-  cpu_set_t cores;
-  if (device == Device::cuda || sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return std::min(CPU_COUNT(&cores), most);
-}
-
 model::Run blank_run(const Request& request, Device device) {
   const auto& words = request.program.words;
   model::Run run{
@@ -43,6 +34,7 @@ model::Run blank_run(const Request& request, Device device) {
       .limits = request.device.limits,
       .fault = request.fault,
       .dry_run = request.dry_run,
+      .strict = request.strict,
       .narrowed = request.narrowed};
   if (device == Device::vgpu) {
     run.gpu = request.device.profile.names.at(0);
@@ -63,23 +55,34 @@ class Sweep {
     for (const ToolFile& tool : request.tools) run_.tools.push_back(inspect(tool));
     progress_("Taking the census", 0, 0);
     census_ =
-        read_census(worker_.run(job(Purpose::census), request.timeout.value_or(census_timeout)));
+        read_census(worker_.run(census_job(request), request.timeout.value_or(census_timeout)));
   }
 
   [[nodiscard]] bool allocates() const { return !census_.points.empty(); }
 
+  // One scenario that cannot run must not stop the others.
+  [[nodiscard]] bool lacks_package() const {
+    return request_.program.scenario && census_.missing_package;
+  }
+
   model::Run finish() && {
+    if (lacks_package()) {
+      run_.problem = census_.missing_package.value_or("") + ". Install it with pip.";
+      return std::move(run_);
+    }
     refuse_failing_program();
     run_.torch = census_.torch;
     run_.points = std::move(census_.points);
     run_.steps = census_.steps;
+    run_.ran_out = census_.ran_out;
     run_.allocator = census_.allocator;
     run_.notes.assign(census_.remarks.begin(), census_.remarks.end());
     try {
-      int round = 0;
-      for (auto keys = first_round(); !keys.empty(); keys = oracles::further_trials(run_)) {
-        run_round(keys, round++);
-      }
+      Rounds rounds(request_, worker_,
+                    request_.timeout.value_or(std::max(30.0, 10 * census_.seconds)), progress_,
+                    run_);
+      for (auto next = first_round(); !next.empty(); next = oracles::further_runs(run_))
+        rounds.run(next);
     } catch (const model::HarnessError& error) {
       run_.complete = false;
       run_.problem = std::string("The sweep broke off: ") + error.what();
@@ -89,20 +92,6 @@ class Sweep {
   }
 
  private:
-  [[nodiscard]] records::Job job(Purpose purpose) const {
-    records::Job job{.purpose = purpose,
-                     .fault = request_.fault,
-                     .point_steps = request_.steps,
-                     .stop_step = request_.steps};
-    // The census goes as far as a recovered trial will, so that no trial is blamed for what the
-    // program does by itself.
-    if (job.stop_step && request_.fault != Fault::none && !request_.dry_run) {
-      *job.stop_step += records::steps_after_fault;
-    }
-    if (!request_.steps_chosen) job.stop_passes = idle_passes;
-    return job;
-  }
-
   model::Tool inspect(const ToolFile& file) {
     const Execution execution =
         worker_.run({.purpose = Purpose::inspect_tool, .tool_file = file.file}, census_timeout);
@@ -119,6 +108,10 @@ class Sweep {
   }
 
   void refuse_failing_program() const {
+    if (census_.failed_check) {
+      throw InputError(fmt::format("--check {} fails with no fault injected: {}",
+                                   request_.check.value_or("").string(), *census_.failed_check));
+    }
     if (!census_.failure || (request_.fault == Fault::none && census_.ran_out)) return;
     std::string message = fmt::format("the program fails on {} with no fault injected: it {}.",
                                       name_of(run_.device), *census_.failure);
@@ -142,7 +135,7 @@ class Sweep {
                                                           : ErrorShape::cuda};
   }
 
-  std::vector<model::TrialKey> first_round() {
+  oracles::Requests first_round() {
     if (run_.points.empty()) {
       run_.problem = fmt::format("The program allocates no tensor on {}.{}", name_of(run_.device),
                                  run_.device == Device::cpu ? "" : " Try --device cpu.");
@@ -156,52 +149,31 @@ class Sweep {
       points.assign(run_.planned.begin(), run_.planned.end());
       if (points.empty()) run_.problem = why_nothing_is_selected(run_.points, request_.selection);
     }
-    if (request_.dry_run || run_.problem) return {};
+    if (run_.problem) return {};
 
-    std::vector<model::TrialKey> keys;
+    oracles::Requests first;
+    if (request_.dry_run) {
+      for (const model::Tool& tool : run_.tools) {
+        if (!tool.unavailable && tool.reads_along) first.controls.insert({tool.name});
+      }
+      return first;
+    }
     for (const auto& nth : points) {
       for (const model::ErrorShape shape : error_shapes()) {
-        const model::TrialKey bare{nth, request_.fault, shape};
-        if (run_.tools.empty()) keys.push_back(bare);
+        if (run_.tools.empty()) first.trials.insert({nth, request_.fault, shape});
         for (const model::Tool& tool : run_.tools) {
-          if (!tool.unavailable) keys.emplace_back(bare).tool = tool.name;
+          if (!tool.unavailable) first.trials.insert({nth, request_.fault, shape, tool.name});
         }
       }
     }
-    if (keys.empty()) run_.problem = "None of the tools can run here.";
-    return keys;
-  }
-
-  void run_round(const std::vector<model::TrialKey>& keys, int round) {
-    std::vector<records::Job> jobs(keys.size(), job(Purpose::trial));
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      const model::TrialKey& key = keys[i];
-      jobs[i].error_shape = key.error_shape;
-      if (key.nth && key.fault != Fault::none) jobs[i].target = run_.points.at(*key.nth - 1).target;
-      for (const ToolFile& tool : request_.tools) {
-        if (tool.name == key.tool) jobs[i].tool_file = tool.file;
-      }
-    }
-    std::size_t done = 0;
-    progress_("Trials", done, keys.size());
-    const double timeout = request_.timeout.value_or(std::max(30.0, 10 * census_.seconds));
-    worker_.run(jobs, request_.jobs.value_or(default_jobs(run_.device)), timeout,
-                [&](std::size_t index, const Execution& execution) {
-                  run_.trials.push_back(read_trial(keys[index], execution, run_.points));
-                  run_.trials.back().round = round;
-                  progress_("Trials", ++done, keys.size());
-                });
-    // Oracles see the same order whatever --jobs is.
-    std::sort(run_.trials.begin(), run_.trials.end(), [](const auto& a, const auto& b) {
-      return std::tie(a.round, a.key) < std::tie(b.round, b.key);
-    });
+    if (first.empty()) run_.problem = "None of the tools can run here.";
+    return first;
   }
 
   void conclude() {
     oracles::judge(run_);
     for (model::Finding& finding : run_.findings) {
-      finding.replay = replay_command(request_, run_, run_.trials[finding.trials.front()],
-                                      census_.read_from_folder);
+      finding.replay = replay_command(request_, run_, finding, census_.read_from_folder);
     }
     add_notes(run_, census_.ending);
   }
@@ -231,7 +203,7 @@ model::Run sweep(const Request& request, const Installation& installation,
     return run;
   }
   if (Sweep first(request, installation, device, progress);
-      first.allocates() || !automatic || device == Device::cpu) {
+      first.allocates() || !automatic || device == Device::cpu || first.lacks_package()) {
     return std::move(first).finish();
   }
   model::Run run = Sweep(request, installation, Device::cpu, progress).finish();

@@ -19,8 +19,20 @@ Outcome outcome_of(const Execution& execution) {
   if (ended == nullptr) {  // os._exit
     return WEXITSTATUS(execution.wait_status) == 0 ? Outcome::recovered : Outcome::raised;
   }
-  if (ended->ending == Ending::failed) return Outcome::other_error;
-  return ended->ending == Ending::gave_up ? Outcome::raised : Outcome::recovered;
+  const Ending ending = ended->ending;
+  if (ending == Ending::failed || ending == Ending::gave_up_later) return Outcome::other_error;
+  return ending == Ending::gave_up || ending == Ending::escaped ? Outcome::raised
+                                                                : Outcome::recovered;
+}
+
+// A handler that only passed the error on has not handled it.
+std::optional<model::Handler> handler_of(const Execution& execution) {
+  const auto* handled = execution.last<records::Handled>();
+  const auto* ended = execution.last<records::Ended>();
+  const bool escaped = ended != nullptr && ended->ending == Ending::escaped &&
+                       execution.last<records::Retried>() == nullptr &&
+                       execution.last<records::FailedAgain>() == nullptr;
+  return handled != nullptr && !escaped ? std::optional(handled->handler) : std::nullopt;
 }
 
 model::Attribution attribution_of(const Execution& execution) {
@@ -79,6 +91,7 @@ model::Trial read_trial(const model::TrialKey& key, const Execution& execution,
   if (!trial.fired && outcome == Outcome::recovered) return trial;
   if (!trial.fired && outcome == Outcome::raised) outcome = Outcome::other_error;
   trial.outcome = outcome;
+  trial.handler = handler_of(execution);
 
   const auto* ended = execution.last<records::Ended>();
   if (const auto* raised = execution.last<records::Raised>()) trial.error = raised->error;

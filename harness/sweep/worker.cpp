@@ -143,7 +143,8 @@ void Worker::read_from(Running& running) {
     const auto& record = running.execution.records.emplace_back(
         records::decode<records::Record>(std::string_view(text).substr(start, end - start)));
     if (std::holds_alternative<records::Began>(record) ||
-        std::holds_alternative<records::Fired>(record)) {
+        std::holds_alternative<records::Fired>(record) ||
+        std::holds_alternative<records::FailedAgain>(record)) {
       running.deadline = Clock::now() + timeout_;
       serving_ = true;
     }

@@ -171,6 +171,7 @@ void Tracker::entered(const Module* module, const Position& caller) {
   note_leaf(module, in_backward ? Phase::backward : Phase::forward);
   if (in_backward) return;
   open_forward();
+  listener_.on_forward(*module);
   if (caller.origin.module == nullptr) listener_.on_pass();
 }
 
@@ -190,7 +191,10 @@ void Tracker::backward_ended(BackwardEnd end, bool graph_retained) {
   thread.graph_retained = graph_retained;
   const bool stepped = stepped_in_backward_.exchange(false);
   if (end == BackwardEnd::failed) return;
-  if (end == BackwardEnd::accumulated) ++micro_batch_;
+  if (end == BackwardEnd::accumulated) {
+    ++micro_batch_;
+    listener_.on_gradients_accumulated();
+  }
   if (stepped) complete_step();
   if (!has_modules_) listener_.on_pass();
 }

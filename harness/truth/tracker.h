@@ -37,6 +37,9 @@ class Listener {
   virtual ~Listener() = default;
 
   virtual void on_leaf(const Module& leaf) = 0;
+  // Any module is called, other than by a backward.
+  virtual void on_forward(const Module& module) = 0;
+  virtual void on_gradients_accumulated() = 0;
   virtual void on_step(int steps_completed) = 0;
   // A pass is a call of a root model, or a backward in a program that has no modules.
   virtual void on_pass() = 0;
@@ -52,6 +55,8 @@ class Tracker {
 
   // Safe inside an allocator. Each runtime or driver `call` has sites of its own.
   Place locate(std::optional<int> device_index, const char* call = nullptr);
+
+  [[nodiscard]] int steps() const { return step_; }
 
   // False in a process that the program forked, where another thread may have left a lock held.
   static bool installed();

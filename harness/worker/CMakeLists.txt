@@ -1,6 +1,6 @@
 add_executable(oomfuzz-worker catch_watch.cpp fork_server.cpp interpreter.cpp job.cpp main.cpp
-               tool_host.cpp)
-target_link_libraries(oomfuzz-worker PRIVATE oomfuzz_agent oomfuzz_truth_python)
+               recovery_watch.cpp tool_host.cpp)
+target_link_libraries(oomfuzz-worker PRIVATE oomfuzz_agent oomfuzz_probes oomfuzz_truth_python)
 set_target_properties(oomfuzz-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OOMFUZZ_LIB_DIR})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "OOMFUZZ_PYTHON=\"${Python_EXECUTABLE}\";OOMFUZZ_TORCH=\"${TORCH_VERSION}\"")

@@ -1,5 +1,6 @@
 #include "harness/worker/catch_watch.h"
 
+#include "harness/truth/python/frames.h"
 #include "harness/worker/interpreter.h"
 
 namespace py = pybind11;
@@ -18,38 +19,52 @@ void trace_all_threads(Py_tracefunc function, PyObject* argument) {
 #endif
 }
 
-int trace(PyObject* watch_object, PyFrameObject* frame_object, int event, PyObject* argument) {
-  const auto watch = py::reinterpret_borrow<py::object>(watch_object);
-  const py::handle frame(reinterpret_cast<PyObject*>(frame_object));
-  try {
-    if (event == PyTrace_EXCEPTION) {
-      watch.attr("on_exception")(frame, py::handle(PyTuple_GetItem(argument, 1)));
-    } else if (event == PyTrace_LINE) {
-      watch.attr("on_line")(frame);
-    }
+}  // namespace
+
+CatchWatch::CatchWatch(std::string_view message, const Callback& on_raised,
+                       const Callback& on_caught,
+                       const std::function<void(const model::Handler&)>& on_handler)
+    : watch_(helper("catching", "Watch")(py::bytes(message), py::cpp_function(on_raised),
+                                         py::cpp_function(on_caught))) {
+  const py::cpp_function handled([on_handler](const py::tuple& handler) {
+    using truth::python::utf8;
+    on_handler({utf8(handler[0].ptr()), utf8(handler[1].ptr()), handler[2].cast<int>(),
+                utf8(handler[3].ptr())});
+  });
+  route_ = helper("handling", "Route")(is_fault(), handled);
+  trace_all_threads(&trace, py::capsule(this).ptr());
+}
+
+int CatchWatch::trace(PyObject* capsule, PyFrameObject* frame, int event, PyObject* argument) {
+  auto& self = *static_cast<CatchWatch*>(PyCapsule_GetPointer(capsule, nullptr));
+  const py::handle error = event == PyTrace_EXCEPTION ? PyTuple_GetItem(argument, 1) : nullptr;
+  if (error ? PyExceptionInstance_Check(error.ptr()) == 0
+            : event != PyTrace_LINE || !self.under_way_) {
     return 0;
-  } catch (py::error_already_set& error) {
-    error.restore();
+  }
+  try {
+    const py::handle here(reinterpret_cast<PyObject*>(frame));
+    bool under_way = false;
+    for (const py::object& follower : {self.watch_, self.route_}) {
+      error ? follower.attr("on_exception")(here, error) : follower.attr("on_line")(here);
+      under_way |= follower.attr("under_way").cast<bool>();
+    }
+    self.under_way_ = under_way;
+    return 0;
+  } catch (py::error_already_set& failure) {
+    failure.restore();
     return -1;
   }
 }
 
-}  // namespace
-
-CatchWatch::CatchWatch(std::string_view message, const Callback& on_raised,
-                       const Callback& on_caught) {
-  const py::cpp_function caught([on_caught](const py::object& exception) {
-    trace_all_threads(nullptr, nullptr);
-    on_caught(exception);
-  });
-  watch_ = helper("catching", "Watch")(py::bytes(message), py::cpp_function(on_raised), caught);
-  trace_all_threads(&trace, watch_.ptr());
-}
+void CatchWatch::stop_tracing() { trace_all_threads(nullptr, nullptr); }
 
 void CatchWatch::escaped(const py::object& exception) { watch_.attr("on_escape")(exception); }
 
-bool CatchWatch::is_fault(const py::object& exception) const {
-  return watch_.attr("is_fault")(exception).cast<bool>();
+py::object CatchWatch::is_fault() const { return watch_.attr("is_fault"); }
+
+bool CatchWatch::is_deliberate(const py::object& exception, bool failed_again) const {
+  return route_.attr("is_deliberate")(exception, failed_again).cast<bool>();
 }
 
 bool CatchWatch::ended_a_thread() const { return watch_.attr("ended_a_thread").cast<bool>(); }

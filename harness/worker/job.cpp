@@ -9,6 +9,7 @@
 #include "harness/truth/python/call_watch.h"
 #include "harness/worker/catch_watch.h"
 #include "harness/worker/interpreter.h"
+#include "harness/worker/recovery_watch.h"
 #include "harness/worker/tool_host.h"
 
 namespace py = pybind11;
@@ -34,13 +35,14 @@ class ProgramRun final : agent::Host {
       : channel_(channel),
         remark_(py::cpp_function(
             [&channel](const std::string& text) { channel.send(records::Remark{text}); })),
-        tool_(job.tool_file ? std::make_unique<ToolHost>(*job.tool_file, channel) : nullptr),
+        tool_(job.tool_file ? std::make_unique<ToolHost>(job, channel) : nullptr),
         models_(py::cpp_function([this](const py::object& root) {
           helper("habits", "check_root")(root, remark_);
           if (tool_) tool_->attach(root);
         })),
         reader_(models_, job.tool_file),
         agent_(job, device, reader_, channel, *this),
+        recovery_(job, models_.finder(), agent_, channel),
         calls_(agent_.tracker(), reader_, models_) {
     helper("habits", "run_compiled_code_eagerly")(remark_);
     if (job.purpose != records::Purpose::census) return;
@@ -52,30 +54,67 @@ class ProgramRun final : agent::Host {
   [[noreturn]] void run(const std::vector<std::string>& command) {
     Ended ended;
     int status = 0;
-    if (const auto exception = run_program(command)) {
+    const auto exception = run_program(command);
+    if (catch_) CatchWatch::stop_tracing();
+    if (exception) {
       if (catch_) catch_->escaped(*exception);
       status = helper("ending", "show")(*exception).cast<int>();
-      const bool exits = PyErr_GivenExceptionMatches(exception->ptr(), PyExc_SystemExit) != 0;
-      if (status != 0) {
-        const bool gave_up = exits || (catch_ && catch_->is_fault(*exception));
-        ended = {gave_up ? Ending::gave_up : Ending::failed, describe(*exception)};
-      }
+      if (status != 0) ended = {ending_with(*exception), describe(*exception)};
     }
+    guarded([&] { recovery_.on_exit(status == 0); });
     helper("ending", "wind_down")();
     end_process(channel_, with_threads(ended), status);
   }
 
  private:
+  [[nodiscard]] Ending ending_with(const py::object& exception) const {
+    if (PyErr_GivenExceptionMatches(exception.ptr(), PyExc_SystemExit) != 0) return Ending::gave_up;
+    if (!catch_) return Ending::failed;
+    if (catch_->is_fault()(exception).cast<bool>()) return Ending::escaped;
+    if (!catch_->is_deliberate(exception, agent_.failed_again())) return Ending::failed;
+    return recovery_.retried() && !agent_.failed_again() ? Ending::gave_up_later : Ending::gave_up;
+  }
+
+  // A probe's failure must not reach the program, which would be blamed for it.
+  template <typename Work>
+  void guarded(const Work& work) {
+    const py::gil_scoped_acquire gil;
+    try {
+      work();
+    } catch (const std::exception& error) {
+      end_process(channel_, {Ending::broke, model::Error{"a probe failed", error.what()}}, 1);
+    }
+  }
+
   void on_fault(std::string_view message) override {
     const py::gil_scoped_acquire gil;
     const truth::Tracker::Pause pause;
     if (tool_) tool_->peek(gettid() == getpid());
+    guarded([&] { recovery_.on_fault(); });
     catch_.emplace(
         message,
         [this](const py::object& error) { channel_.send(records::Raised{describe(error)}); },
         [this](const py::object& error) {
           if (tool_) tool_->report(error);
-        });
+        },
+        [this](const model::Handler& handler) { guarded([&] { recovery_.on_handler(handler); }); });
+  }
+
+  void on_point(const model::Target& point) override {
+    const py::gil_scoped_acquire gil;
+    tool_->read_at(point);
+  }
+
+  void on_forward(const std::string& root) override {
+    guarded([&] {
+      if (!recovery_.on_forward(root) || !catch_) return;
+      CatchWatch::stop_tracing();
+      recovery_.on_retry(catch_->is_fault());
+    });
+  }
+
+  void on_step(int steps_completed) override {
+    guarded([&] { recovery_.on_step(steps_completed); });
   }
 
   bool means_to_train() override {
@@ -91,7 +130,7 @@ class ProgramRun final : agent::Host {
   // A program whose thread died of the fault did not recover, whatever its main thread did.
   [[nodiscard]] Ended with_threads(const Ended& ended) const {
     const bool went_on = ended.ending != Ending::broke && !ended.error;
-    return went_on && catch_ && catch_->ended_a_thread() ? Ended{Ending::gave_up} : ended;
+    return went_on && catch_ && catch_->ended_a_thread() ? Ended{Ending::escaped} : ended;
   }
 
   agent::Channel& channel_;
@@ -101,12 +140,18 @@ class ProgramRun final : agent::Host {
   truth::python::Models models_;
   truth::python::StackReader reader_;
   agent::Agent agent_;
+  RecoveryWatch recovery_;
   truth::python::CallWatch calls_;
 };
 
-[[noreturn]] void inspect(const std::string& file, model::Device device, agent::Channel& channel) {
+// Without running the program.
+[[noreturn]] void ask_tool(const records::Job& job, model::Device device, agent::Channel& channel) {
   try {
-    channel.send(records::ToolInspected{inspect_tool(file, device)});
+    if (job.purpose == records::Purpose::load_record) {
+      channel.send(records::ToolRead{load_record(job)});
+    } else {
+      channel.send(records::ToolInspected{inspect_tool(job.tool_file.value_or(""), device)});
+    }
   } catch (const py::error_already_set& error) {
     end_process(channel, {Ending::failed, describe(error.value())});
   }
@@ -121,8 +166,9 @@ void run_job(Assignment assignment, model::Device device, const std::vector<std:
   try {
     helper("warm_up", "use_scratch")(py::bytes(assignment.scratch));
     channel.send(records::Began{py::str(py::module_::import("torch").attr("__version__"))});
-    if (job.purpose == records::Purpose::inspect_tool) {
-      inspect(job.tool_file.value_or(""), device, channel);
+    if (job.purpose == records::Purpose::inspect_tool ||
+        job.purpose == records::Purpose::load_record) {
+      ask_tool(job, device, channel);
     }
     // Never destroyed: the program's threads may run until the process ends.
     (new ProgramRun(job, device, channel))->run(command);

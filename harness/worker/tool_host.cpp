@@ -26,12 +26,21 @@ model::Tool inspect_tool(const std::string& file, model::Device device) {
   return {.version = tool.attr("version").cast<std::optional<std::string>>(),
           .fields = tool.attr("fields").cast<std::vector<std::string>>(),
           .unavailable =
-              tool.attr("unavailable")(model::name_of(device)).cast<std::optional<std::string>>()};
+              tool.attr("unavailable")(model::name_of(device)).cast<std::optional<std::string>>(),
+          .saves = tool.attr("saves").cast<bool>(),
+          .reads_along = tool.attr("reads_along").cast<bool>()};
 }
 
-ToolHost::ToolHost(const std::string& file, agent::Channel& channel) : channel_(channel) {
+model::Answer load_record(const records::Job& job) {
+  const py::object tool = load(job.tool_file.value_or(""));
+  tool.attr("start")();
+  return answer_of(tool.attr("load")(job.record_file, job.error_text)).value_or(model::Answer{});
+}
+
+ToolHost::ToolHost(const records::Job& job, agent::Channel& channel)
+    : channel_(channel), record_file_(job.record_file) {
   call("start", [&] {
-    tool_ = load(file);
+    tool_ = load(job.tool_file.value_or(""));
     tool_.attr("start")();
   });
 }
@@ -56,6 +65,15 @@ void ToolHost::report(const py::object& exception) {
   attribution_.caught_on_failing_thread = std::this_thread::get_id() == failing_thread_;
   call("report", [&] {
     attribution_.answer = answer_of(tool_.attr("report")(exception)).value_or(model::Answer{});
+  });
+  if (record_file_) call("save", [&] { tool_.attr("save")(*record_file_); });
+}
+
+void ToolHost::read_at(const model::Target& point) {
+  if (!attribution_.attached) return;
+  call("peek", [&] {
+    channel_.send(
+        records::ToolRead{answer_of(tool_.attr("read_along")()).value_or(model::Answer{}), point});
   });
 }
 

@@ -14,22 +14,27 @@ namespace oomfuzz::worker {
 
 // Throws pybind11::error_already_set if the file is no usable tool.
 model::Tool inspect_tool(const std::string& file, model::Device device);
+// Likewise if it cannot load the record that it saved.
+model::Answer load_record(const records::Job& job);
 
 class ToolHost {
  public:
   // Loads and starts the tool.
-  ToolHost(const std::string& file, agent::Channel& channel);
+  ToolHost(const records::Job& job, agent::Channel& channel);
 
   void attach(const pybind11::object& model);
   // On the failing thread, at the fault.
   void peek(bool on_main_thread);
   // On the catching thread.
   void report(const pybind11::object& exception);
+  // With no fault.
+  void read_at(const model::Target& point);
 
  private:
   void call(const char* function, const std::function<void()>& work);
 
   agent::Channel& channel_;
+  std::optional<std::string> record_file_;
   pybind11::object tool_;
   model::Attribution attribution_;
   std::thread::id failing_thread_;

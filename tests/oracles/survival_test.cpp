@@ -25,7 +25,7 @@ TEST(Survival, CrashesAndHangsAreGroupedByCause) {
   EXPECT_EQ(run.findings[0].key.kind, model::Kind::crash);
   EXPECT_THAT(run.findings[0].trials, testing::ElementsAre(0, 1));
   EXPECT_EQ(run.findings[1].key.kind, model::Kind::hang);
-  EXPECT_THAT(oracles::further_trials(run), IsEmpty());
+  EXPECT_THAT(oracles::further_runs(run).trials, IsEmpty());
 }
 
 TEST(Survival, ACrashBeforeTheFaultIsNotBlamedOnIt) {
@@ -40,12 +40,13 @@ TEST(Survival, ARerunWithoutTheToolSaysWhoseCrashItIs) {
   for (const bool crashes_alone : {false, true}) {
     model::Run run;
     crash(add_trial(run));
-    const auto asked = oracles::further_trials(run);
+    const auto asked = oracles::further_runs(run).trials;
     ASSERT_THAT(asked, testing::ElementsAre(model::TrialKey{.nth = 1}));
 
-    run.trials.push_back({.key = asked[0], .fired = true, .outcome = Outcome::raised, .round = 1});
+    run.trials.push_back(
+        {.key = *asked.begin(), .fired = true, .outcome = Outcome::raised, .round = 1});
     if (crashes_alone) crash(run.trials.back());
-    EXPECT_THAT(oracles::further_trials(run), IsEmpty());
+    EXPECT_THAT(oracles::further_runs(run).trials, IsEmpty());
     oracles::judge(run);
     ASSERT_EQ(run.findings.size(), 1);
     EXPECT_EQ(run.findings[0].key.tool.has_value(), !crashes_alone);

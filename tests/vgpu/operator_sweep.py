@@ -94,6 +94,7 @@ def compare(op, sample):
 def check(op, most):
     """Exits with 0 if right, 1 if wrong, and 2 if there was nothing to compare."""
     warnings.simplefilter("ignore")
+    torch.cuda.init()
     differentiable = op.supports_autograd and all(
         torch.float32 in op.supported_backward_dtypes(device) for device in ("cpu", "cuda")
     )

@@ -21,6 +21,8 @@ class Models {
   // Needs the GIL. `on_root` is called with each root model before its first forward.
   explicit Models(const pybind11::object& on_root);
 
+  [[nodiscard]] const pybind11::object& finder() const { return finder_; }
+
   // Null for a module of no root, such as a loss.
   const Module* name_of(PyObject* module, const Module* context, Waiting waiting);
 

@@ -4,38 +4,25 @@ It is caught on entering an `except` block outside PyTorch, or once a frame that
 goes on without it, as after `contextlib.suppress`. A `with` or a `finally` only sees it go by.
 """
 
-import ast
-import contextlib
-import dis
-import linecache
 import re
 import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
 
-from oomfuzz._worker.landmarks import MACHINERY
+from oomfuzz._worker.handling import ENTER_HANDLER, ONLY_RERAISE
+from oomfuzz._worker.statements import statements_in
 
 Callback = Callable[[BaseException], None]
-
-_ENTER_HANDLER = dis.opmap["PUSH_EXC_INFO"]
-_ONLY_RERAISE = (*MACHINERY, contextlib.__file__)
 
 
 def _in_except_block(frame: FrameType, entered_at: int) -> bool:
     """Other than one that the frame was already in when the error reached it, at that line."""
     file = frame.f_code.co_filename
-    if file.startswith(_ONLY_RERAISE):
-        return False
-    try:
-        tree = ast.parse("".join(linecache.getlines(file, frame.f_globals)))
-    except (SyntaxError, ValueError):
-        return False
-    return any(
-        node.body[0].lineno <= frame.f_lineno <= (node.end_lineno or 0)
-        and not node.lineno <= entered_at <= (node.end_lineno or 0)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.ExceptHandler)
+    return not file.startswith(ONLY_RERAISE) and any(
+        frame.f_lineno in block and entered_at not in clause
+        for statement in statements_in(file)
+        for clause, block in zip(statement.excepts, statement.blocks, strict=True)
     )
 
 
@@ -57,6 +44,10 @@ class Watch:
         self._caught = False
         self.ended_a_thread = False
 
+    @property
+    def under_way(self) -> bool:
+        return bool(self._frames)
+
     def is_fault(self, error: BaseException | None) -> bool:
         """By its text, since TorchScript and others raise it again as another type."""
         seen = set()
@@ -69,7 +60,7 @@ class Watch:
         return False
 
     def on_exception(self, frame: FrameType, error: BaseException) -> None:
-        if self._caught or not isinstance(error, BaseException) or not self.is_fault(error):
+        if self._caught or not self.is_fault(error):
             return
         if self._error is None:
             self._on_raised(error)
@@ -80,7 +71,7 @@ class Watch:
         reached, line = self._frames.get(threading.get_ident(), (None, 0))
         if reached is not frame or frame.f_lineno is None:
             return
-        if frame.f_code.co_code[frame.f_lasti] == _ENTER_HANDLER:
+        if frame.f_code.co_code[frame.f_lasti] == ENTER_HANDLER:
             return
         if sys.exception() is not self._error or _in_except_block(frame, line):
             self.ended_a_thread = frame.f_code.co_filename == threading.__file__

@@ -1,13 +1,14 @@
 """Things that a program does which the report must mention, or the harness allow for."""
 
 import functools
-import gc
 import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
+
+from oomfuzz._worker.inventory import instances
 
 Remark = Callable[[str], None]
 
@@ -49,4 +50,4 @@ def check_root(root: torch.nn.Module, remark: Remark) -> None:
 
 
 def has_optimizer() -> bool:
-    return any(issubclass(type(each), torch.optim.Optimizer) for each in gc.get_objects())
+    return bool(instances(torch.optim.Optimizer))

@@ -87,6 +87,17 @@ FORWARD_CALL_LINES = _required(
     "forward_call in Module._call_impl",
 )
 
+(OPTIMIZER_STEP,) = _nested("wrapper", torch.optim.Optimizer.profile_hook_step)
+
+# Each module has these tables, and torch.nn.modules.module has them with "_global" in front.
+MODULE_HOOKS = {
+    "_forward_pre_hooks": "forward pre-hook",
+    "_forward_hooks": "forward hook",
+    "_backward_pre_hooks": "backward pre-hook",
+    "_backward_hooks": "backward hook",
+}
+_required(MODULE_HOOKS.keys() <= vars(Module()).keys(), "tables of module hooks")
+
 MODULE_CALL = Module.__call__
 _required(type(MODULE_CALL) is FunctionType, "Module.__call__ written in Python")
 RUN_BACKWARD = vars(torch._C._ImperativeEngine).get("run_backward")

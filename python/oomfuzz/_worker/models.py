@@ -57,12 +57,17 @@ class Finder:
                 self._on_root(root)
             self._update(module)
 
+    def roots(self) -> dict[str, nn.Module]:
+        """By label, in the order in which they were met."""
+        alive = ((label, self._alive[key]()) for key, label in list(self._roots.items()))
+        return {label: root for label, root in alive if root is not None}
+
     def owners(self) -> dict[int, nn.Module]:
         """The owner of each parameter, by the address of its c10::TensorImpl."""
         owners: dict[int, nn.Module] = {}
-        roots = [self._alive[key]() for key in reversed(list(self._roots))]
+        roots = reversed(self.roots().values())
         with torch._C.DisableTorchFunction():
-            for module in (each for root in roots if root is not None for each in root.modules()):
+            for module in (each for root in roots for each in root.modules()):
                 for parameter in module._parameters.values():
                     if parameter is not None:
                         owners.setdefault(parameter._cdata, module)

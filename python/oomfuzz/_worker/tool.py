@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import torch
 from torch import nn
 
 _TEXT_FIELDS = ("phase", "module", "root", "activity", "op", "node", "source", "thread")
@@ -75,6 +76,11 @@ class Tool:
         if isinstance(claimed, str) or not set(claimed) <= {*_FIELDS, "raw"}:
             raise ValueError(f"FIELDS is {claimed!r}; it must list some of {', '.join(_FIELDS)}")
         self.fields = [name for name in _FIELDS if name in claimed]
+        self.saves = hasattr(self._module, "save")
+        if self.saves != hasattr(self._module, "load"):
+            raise TypeError("it must define both save(path) and load(path), or neither")
+        after_failure = getattr(self._module, "ONLY_AFTER_FAILURE", False)
+        self.reads_along = hasattr(self._module, "peek") or not after_failure
 
     def unavailable(self, device: str) -> str | None:
         ask = getattr(self._module, "unavailable", None)
@@ -90,6 +96,20 @@ class Tool:
 
     def report(self, error: BaseException) -> Reading:
         return self._with_aliases(_reading(self._module.report(error)))
+
+    def read_along(self) -> Reading | None:
+        """What it would say of an OOM here and now."""
+        return self.peek() or self.report(torch.OutOfMemoryError("CUDA out of memory."))
+
+    def save(self, path: str) -> None:
+        self._module.save(path)
+
+    def load(self, path: str, message: str) -> Reading:
+        """`load` may return the answer itself, or leave it for `report`."""
+        answer = self._module.load(path)
+        if isinstance(answer, Mapping) and not answer.keys().isdisjoint((*_FIELDS, "raw")):
+            return _reading(answer)
+        return self.report(torch.OutOfMemoryError(message))
 
     def _with_aliases(self, reading: Reading) -> Reading:
         """A module in two roots has two names, and the tool was given both."""

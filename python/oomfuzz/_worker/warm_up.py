@@ -13,7 +13,7 @@ import torch
 
 # Slow to import, and known to start neither a thread nor CUDA.
 _SAFE_TO_PRELOAD = ("torchvision",)
-_HELPERS = ("catching", "ending", "habits", "landmarks", "models", "tool")
+
 
 
 def _leading_imports(script: str) -> Iterator[str]:
@@ -38,8 +38,8 @@ def warm_up(script: str | None) -> None:
     torch.set_num_threads(1)
     torch.set_num_threads = _keep_one_thread  # type: ignore[assignment]
     importlib.import_module("torch._dynamo")  # torch.optim imports it on first use
-    for helper in _HELPERS:
-        importlib.import_module(f"oomfuzz._worker.{helper}")
+    for helper in Path(__file__).parent.glob("[a-z]*.py"):
+        importlib.import_module(f"oomfuzz._worker.{helper.stem}")
     # If this fails, so will the script, in its own words.
     with contextlib.suppress(Exception):
         for package in _leading_imports(script) if script else ():

@@ -10,7 +10,8 @@ const model::Trial trial{.key = {.nth = 3, .tool = "mine"}, .target = model::Tar
 TEST(Replay, NamesOneTrialAndQuotesTheProgram) {
   const Request request{.program = {{"/my work/train.py", "it's $HOME", ""}},
                         .tools = {{"other", "/other.py"}, {"mine", "/mine.py"}}};
-  EXPECT_EQ(replay_command(request, {.device = model::Device::cpu}, trial, false),
+  EXPECT_EQ(replay_command(request, {.device = model::Device::cpu, .trials = {trial}},
+                           {.trials = {0}}, false),
             "oomfuzz --device cpu --site abc --occurrence 2 --tool /mine.py "
             "'/my work/train.py' 'it'\\''s $HOME' ''");
 }
@@ -23,7 +24,8 @@ TEST(Replay, KeepsWhatIsNeededToReachThePoint) {
       .steps_chosen = true,
       .tools = {{"mine", "/s/mine.py", true}},
       .timeout = 1.5};
-  EXPECT_EQ(replay_command(request, {.device = model::Device::vgpu}, trial, false),
+  EXPECT_EQ(replay_command(request, {.device = model::Device::vgpu, .trials = {trial}},
+                           {.trials = {0}}, false),
             "oomfuzz --device vgpu --gpus 2 --gpu 'RTX 4090' --capacity 1024MiB "
             "--reserve 5 --neighbour 1MiB@2 --steps 9 --site abc --occurrence 2 --tool mine "
             "--timeout 1.5 --scenario hook -- --flag");

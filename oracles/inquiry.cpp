@@ -1,0 +1,59 @@
+#include "oracles/inquiry.h"
+
+#include <algorithm>
+
+namespace oomfuzz::oracles {
+
+Inquiry::Inquiry(const model::Run& run) : run_(run) {
+  for (const model::Trial& trial : run.trials) trials_.emplace(trial.key, &trial);
+}
+
+const model::Trial* Inquiry::known(const model::TrialKey& key) const {
+  const auto found = trials_.find(key);
+  return found != trials_.end() ? found->second : nullptr;
+}
+
+const model::Trial* Inquiry::trial(const model::TrialKey& key) {
+  const model::Trial* found = known(key);
+  if (found == nullptr) requests_.trials.insert(key);
+  return found;
+}
+
+const model::Control* Inquiry::control(const model::ControlKey& key) {
+  for (const model::Control& control : run_.controls) {
+    if (control.key == key) return &control;
+  }
+  requests_.controls.insert(key);
+  return nullptr;
+}
+
+void Inquiry::find(const model::FindingKey& key, model::Severity severity,
+                   const model::Trial* trial, std::string message, double rank) {
+  const auto [entry, is_new] = findings_.try_emplace(key, model::Finding{key, severity}, rank);
+  auto& [finding, best] = entry->second;
+  const bool is_example = is_new || rank > best;
+  if (is_example) {
+    finding.message = std::move(message);
+    best = rank;
+  }
+  if (trial == nullptr) return;
+  auto& trials = finding.trials;
+  const std::size_t index = trial - run_.trials.data();
+  std::erase_if(trials, [&](std::size_t other) { return is_example && other == index; });
+  if (std::count(trials.begin(), trials.end(), index) == 0) {
+    trials.insert(is_example ? trials.begin() : trials.end(), index);
+  }
+}
+
+void Inquiry::note(const std::string& text) {
+  if (std::count(notes_.begin(), notes_.end(), text) == 0) notes_.push_back(text);
+}
+
+std::vector<model::Finding> Inquiry::findings() const {
+  std::vector<model::Finding> all;
+  all.reserve(findings_.size());
+  for (const auto& entry : findings_) all.push_back(entry.second.first);
+  return all;
+}
+
+}  // namespace oomfuzz::oracles

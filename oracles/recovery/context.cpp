@@ -1,0 +1,83 @@
+// A setting is stale if the pass had changed it when the error came, the clean run changes it back,
+// and the trial never does. What a handler itself turns on is its policy.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "oracles/recovery/recovery.h"
+#include "oracles/recovery/subject.h"
+
+namespace oomfuzz::oracles {
+namespace {
+
+using model::Checkpoint;
+using model::Context;
+
+bool holds(const Context& context, const std::string& fact) {
+  return std::count(context.begin(), context.end(), fact) > 0;
+}
+
+std::string topic_of(const std::string& fact) { return fact.substr(0, fact.find(':')); }
+
+// Those of the same kind as `seen`, where the clean run has any.
+std::vector<const Context*> usual_contexts(const model::Control& survey, const model::Pass& pass,
+                                           const Checkpoint& seen) {
+  std::vector<const Context*> usual{&pass.at_entry};
+  if (pass.at_exit) usual.push_back(&*pass.at_exit);
+  const auto& all = survey.aftermath.checkpoints;
+  const bool has_exit = !all.empty() && all.back().at_exit;
+  for (const Checkpoint& each : all) {
+    if (each.at_exit == (seen.at_exit && has_exit)) usual.push_back(&each.context);
+  }
+  return usual;
+}
+
+// Only a setting that something was run under.
+const Checkpoint* last_that_matters(const model::Trial& trial) {
+  const auto& checkpoints = trial.aftermath.checkpoints;
+  for (auto each = checkpoints.rbegin(); each != checkpoints.rend(); ++each) {
+    if (!each->at_exit) return &*each;
+  }
+  return !checkpoints.empty() && trial.aftermath.retried ? &checkpoints.back() : nullptr;
+}
+
+}  // namespace
+
+void judge_context(Inquiry& inquiry) {
+  if (inquiry.run().fault != model::Fault::once) return;
+  for (const Subject& subject : subjects_of(inquiry)) {
+    const model::Pass* pass = pass_of(inquiry, subject.handler, subject.nth);
+    const Checkpoint* after = last_that_matters(subject.trial);
+    const auto& at_handler = subject.trial.aftermath.at_handler;
+    if (pass == nullptr || after == nullptr || !at_handler) continue;
+    const auto usual =
+        usual_contexts(*inquiry.control({.survey = subject.handler.statement()}), *pass, *after);
+    const auto usually = [&](const std::string& fact) {
+      return std::count_if(usual.begin(), usual.end(),
+                           [&](auto* each) { return holds(*each, fact); });
+    };
+    std::set<std::string> topics;
+    const auto report = [&](const std::string& fact, const char* how) {
+      const std::string topic = topic_of(fact);
+      // Whatever follows a last evaluation may well want eval mode.
+      if ((topic == "eval mode" && after->at_exit) || !topics.insert(topic).second) return;
+      inquiry.find(
+          subject.key(model::Kind::stale_context, topic), model::Severity::error, &subject.trial,
+          fmt::format(
+              "{}a change inside the try is never undone ({}: {}{}), as it is in the clean run. "
+              "Make the change in a with block, or undo it in a finally block.",
+              subject.opening(), topic, how, fact.substr(topic.size() + 2)));
+    };
+    for (const std::string& fact : *at_handler) {
+      if (holds(after->context, fact) && usually(fact) == 0) report(fact, "");
+    }
+    for (const std::string& fact : pass->at_entry) {
+      if (usually(fact) == std::ssize(usual) && !holds(*at_handler, fact) &&
+          !holds(after->context, fact) && !after->at_exit) {
+        report(fact, "it is no longer so that ");
+      }
+    }
+  }
+}
+
+}  // namespace oomfuzz::oracles

@@ -1,0 +1,35 @@
+// Compares the state of two runs, by their sketches.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "harness/model/control.h"
+
+namespace oomfuzz::oracles {
+
+struct Difference {
+  std::string what;    // "`2.weight.grad`"; empty if one run takes more steps than the other
+  std::string amount;  // "is 2.0 times"
+  std::string when;
+  bool is_multiple = false;
+
+  // "`2.weight.grad` is 2.0 times the reference at the next step"
+  [[nodiscard]] std::string in_words(const std::string& other) const;
+};
+
+struct StateComparison {
+  int compared = 0;                      // sketches
+  std::optional<Difference> difference;  // the first
+
+  [[nodiscard]] bool matches() const { return compared > 0 && !difference; }
+};
+
+// An owner that only one side has is left out. Within an owner, what is missing counts as zeros.
+StateComparison compare_state(std::span<const model::Checkpoint> own,
+                              std::span<const model::Checkpoint> other, bool half_precision);
+
+std::optional<Difference> compare_runs(const model::Control& own, const model::Control& other);
+
+}  // namespace oomfuzz::oracles

@@ -1,0 +1,131 @@
+// Memory of the failed pass that is alive at the retry, or two steps later.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "harness/model/wording.h"
+#include "oracles/recovery/recovery.h"
+#include "oracles/recovery/subject.h"
+
+namespace oomfuzz::oracles {
+namespace {
+
+using model::Held;
+using model::Holder;
+using model::Point;
+using model::Severity;
+
+// Less is a loss, a counter or a batch of labels.
+constexpr std::int64_t least_bytes = 4096;
+constexpr double least_share_of_peak = 0.1;
+
+struct Leak {
+  const char* cause;
+  Severity severity;
+  const char* when;
+  const char* holder;  // if no name is known
+  const char* cure;
+};
+
+constexpr Leak by_exception{
+    "exception", Severity::error, "at the retry", "the exception, through its traceback",
+    "Leave the except block before the retry, and keep the error's text rather than the error."};
+constexpr Leak for_good{"for_good", Severity::error, "two steps later", "the program",
+                        "Drop or clear it in the handler."};
+constexpr Leak by_variable{"variable", Severity::note, "at the retry", "the program",
+                           "Set it to None in the handler, so that the retry has the room."};
+constexpr Leak by_garbage{"garbage", Severity::note, "at the retry", "a reference cycle",
+                          "Call gc.collect() once the except block has ended."};
+constexpr Leak by_engine{"engine", Severity::note, "at the retry", "PyTorch's autograd engine",
+                         "That is PyTorch's doing, not the handler's: it keeps a failed backward's "
+                         "tasks until the next."};
+
+// Sites of which the clean run too keeps something for two steps: workspaces, caches, results.
+std::set<std::string> lasting_sites(const model::Run& run) {
+  std::set<std::string> sites;
+  for (const Point& point : run.points) {
+    if (!point.freed_in_step || *point.freed_in_step >= point.truth.step + 2) {
+      sites.insert(point.target.site);
+    }
+  }
+  return sites;
+}
+
+class LeakJudge {
+ public:
+  LeakJudge(Inquiry& inquiry, const Subject& subject, const model::Pass& pass)
+      : inquiry_(inquiry), points_(inquiry.run().points), subject_(subject), pass_(pass) {
+    const auto live = model::live_bytes(points_, pass.first, pass.last);
+    peak_ = live.empty() ? 0 : *std::max_element(live.begin(), live.end());
+  }
+
+  // True if it found that leak.
+  bool weigh(const Leak& leak, const std::vector<Held>& blocks, Holder holder,
+             const std::function<bool(const Point&)>& clean_run_keeps = {}) {
+    std::int64_t total = 0;
+    const Point* largest = nullptr;
+    const Held* named = nullptr;
+    for (const Held& block : blocks) {
+      if (block.holder != holder || block.nth < pass_.first || block.nth > subject_.nth) continue;
+      const Point& point = points_.at(block.nth - 1);
+      if (point.bytes != block.bytes) continue;  // two GPUs took turns in another order
+      const bool counts = !clean_run_keeps || !clean_run_keeps(point);
+      // What leads to the rest may itself be small, and kept by the clean run too.
+      if (!block.name.empty() && (named == nullptr || block.bytes > named->bytes)) named = &block;
+      if (!counts) continue;
+      total += block.bytes;
+      if (largest == nullptr || point.bytes > largest->bytes) largest = &point;
+    }
+    if (largest == nullptr || total <= least_bytes ||
+        static_cast<double>(total) <= least_share_of_peak * static_cast<double>(peak_)) {
+      return false;
+    }
+    const auto& source = largest->truth.source;
+    inquiry_.find(
+        subject_.key(model::Kind::leak, leak.cause), leak.severity, &subject_.trial,
+        fmt::format("{}{} of the failed attempt is still alive {}, held by {}. The largest "
+                    "block, of {}, was allocated in {}{}. {}",
+                    subject_.opening(), model::size_in_words(total), leak.when,
+                    named != nullptr ? named->name : leak.holder,
+                    model::size_in_words(largest->bytes), model::in_words(largest->truth),
+                    source ? " (" + model::without_folder(*source) + ")" : "", leak.cure),
+        static_cast<double>(total));
+    return true;
+  }
+
+ private:
+  Inquiry& inquiry_;
+  const std::vector<Point>& points_;
+  const Subject& subject_;
+  const model::Pass& pass_;
+  std::int64_t peak_ = 0;
+};
+
+}  // namespace
+
+void judge_leaks(Inquiry& inquiry) {
+  using model::Fault;
+  const model::Run& run = inquiry.run();
+  // Finding the holder frees memory, which would relieve the pressure; the same point is run anew.
+  const Fault fault = run.fault == Fault::pressure ? Fault::once : run.fault;
+  if (fault != Fault::once && fault != Fault::none) return;
+  const auto lasting = lasting_sites(run);
+  for (const Subject& subject : subjects_of(inquiry, fault)) {
+    const model::Pass* pass = pass_of(inquiry, subject.handler, subject.nth);
+    if (pass == nullptr) continue;
+    const model::Aftermath& seen = subject.trial.aftermath;
+    LeakJudge judge(inquiry, subject, *pass);
+    judge.weigh(by_exception, seen.at_retry, Holder::exception);
+    judge.weigh(by_garbage, seen.at_retry, Holder::garbage);
+    judge.weigh(by_engine, seen.at_retry, Holder::engine);
+    if (!judge.weigh(for_good, seen.for_good, Holder::program,
+                     [&](const Point& point) { return lasting.contains(point.target.site); })) {
+      judge.weigh(by_variable, seen.at_retry, Holder::program, [&](const Point& point) {
+        return !point.freed_after || *point.freed_after > pass->last;
+      });
+    }
+  }
+}
+
+}  // namespace oomfuzz::oracles

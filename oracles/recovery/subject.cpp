@@ -1,0 +1,78 @@
+#include "oracles/recovery/subject.h"
+
+#include <fmt/format.h>
+
+#include "harness/model/wording.h"
+
+namespace oomfuzz::oracles {
+
+std::string Subject::opening() const {
+  return fmt::format("After the handler at {} caught an OOM in {}{}, ",
+                     model::without_folder(handler.clause), model::in_words(truth),
+                     truth.source ? " (" + model::without_folder(*truth.source) + ")" : "");
+}
+
+model::FindingKey Subject::key(model::Kind kind, std::string cause) const {
+  return {.kind = kind, .cause = std::move(cause), .handler = handler.id};
+}
+
+std::optional<Subject> as_subject(const model::Trial* trial) {
+  if (trial == nullptr || !trial->fired || !trial->handler || !trial->truth || !trial->key.nth) {
+    return std::nullopt;
+  }
+  return Subject{*trial, *trial->handler, *trial->truth, *trial->key.nth};
+}
+
+std::vector<Subject> subjects_of(Inquiry& inquiry, std::optional<model::Fault> fault) {
+  std::vector<Subject> subjects;
+  std::set<model::TrialKey> seen;
+  for (const model::Trial& trial : inquiry.run().trials) {
+    // One that gave up at once has left nothing to judge.
+    const bool went_on = trial.outcome != model::Outcome::raised || trial.aftermath.retried;
+    if (trial.round > 0 || !as_subject(&trial) || !went_on) continue;
+    model::TrialKey key = without_tool(trial.key);
+    key.fault = fault.value_or(key.fault);
+    if (!seen.insert(key).second) continue;
+    if (const auto subject = as_subject(inquiry.trial(key))) subjects.push_back(*subject);
+  }
+  return subjects;
+}
+
+const model::Pass* pass_of(Inquiry& inquiry, const model::Handler& handler, std::int64_t nth) {
+  // Whichever clause caught it, the passes are the statement's.
+  const model::Control* survey = inquiry.control({.survey = handler.statement()});
+  if (survey == nullptr) return nullptr;
+  for (auto pass = survey->passes.rbegin(); pass != survey->passes.rend(); ++pass) {
+    if (pass->first <= nth && nth <= pass->last) return &*pass;
+  }
+  return nullptr;
+}
+
+const model::Trial* first_caught(Inquiry& inquiry, const Subject& subject, std::int64_t first,
+                                 bool (*suits)(const model::Trial&)) {
+  // Each takes a round of its own, so after a few it takes longer strides.
+  constexpr int single_steps = 8;
+  std::int64_t stride = 1;
+  model::TrialKey key = subject.trial.key;
+  for (std::int64_t nth = first, misses = 0; nth < subject.nth; nth += stride) {
+    key.nth = nth;
+    const model::Trial* candidate = inquiry.trial(key);
+    if (candidate == nullptr) return nullptr;
+    const auto& handler = candidate->handler;
+    if (handler && handler->statement() != subject.handler.statement()) {
+      const model::Pass* inner = pass_of(inquiry, *handler, nth);
+      if (inner != nullptr && inner->last < subject.nth) {
+        nth = inner->last;
+        stride = 1;
+        continue;
+      }
+      if (inquiry.control({.survey = handler->statement()}) == nullptr) return nullptr;
+    } else if (handler && candidate->fired && suits(*candidate)) {
+      return candidate;
+    }
+    if (++misses > single_steps) stride *= 2;
+  }
+  return &subject.trial;
+}
+
+}  // namespace oomfuzz::oracles

@@ -1,0 +1,36 @@
+// A trial whose recovery is judged, and the others that it is measured against.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "oracles/inquiry.h"
+
+namespace oomfuzz::oracles {
+
+struct Subject {
+  const model::Trial& trial;
+  const model::Handler& handler;
+  const model::Truth& truth;
+  std::int64_t nth = 0;
+
+  // "After the handler at train.py:22 caught an OOM in backward, module 0 (train.py:20), "
+  [[nodiscard]] std::string opening() const;
+  [[nodiscard]] model::FindingKey key(model::Kind kind, std::string cause) const;
+};
+
+std::optional<Subject> as_subject(const model::Trial* trial);
+
+// For each planned trial that was handled, the one with no tool, and with `fault` if that is given.
+std::vector<Subject> subjects_of(Inquiry& inquiry, std::optional<model::Fault> fault = {});
+
+// The innermost pass of the handler that holds the point. Null if it is not known, or not yet.
+const model::Pass* pass_of(Inquiry& inquiry, const model::Handler& handler, std::int64_t nth);
+
+// The trial at the first point from `first` on that the subject's handler catches and `suits`
+// accepts. The search ends at the subject itself. Null while one is awaited.
+const model::Trial* first_caught(Inquiry& inquiry, const Subject& subject, std::int64_t first,
+                                 bool (*suits)(const model::Trial&));
+
+}  // namespace oomfuzz::oracles

@@ -1,0 +1,46 @@
+"""Runs a user's own invariant. docs/recovery.md is the interface."""
+
+import os
+import runpy
+import sys
+import traceback
+from types import SimpleNamespace
+
+from oomfuzz._worker.inventory import Objects
+
+
+def _in_words(error: BaseException, file: str) -> str:
+    own = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
+    place = f" at {os.path.basename(file)}:{own[-1].lineno}" if own else ""
+    return f"{type(error).__name__}{place}: {str(error) or (own[-1].line if own else '')}"
+
+
+class Check:
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self.failure: str | None = None
+        try:
+            self._check = runpy.run_path(file).get("check")
+        except (Exception, SystemExit) as error:
+            self.failure = f"it cannot be loaded: {_in_words(error, file)}"
+        else:
+            self.failure = None if callable(self._check) else "it does not define check(state)"
+
+    def run(self, objects: Objects, step: int, at_exit: bool) -> None:
+        """Keeps the first failure."""
+        if self.failure or self._check is None:
+            return
+        state = SimpleNamespace(
+            **{kind: list(named.values()) for kind, named in objects._asdict().items()},
+            step=step,
+            at_exit=at_exit,
+            globals=vars(sys.modules["__main__"]),
+        )
+        try:
+            answer = self._check(state)
+            if isinstance(answer, str):
+                self.failure = answer or None
+            elif answer is not None and not answer:
+                self.failure = "check() returned False"
+        except (Exception, SystemExit) as error:
+            self.failure = _in_words(error, self._file)

@@ -1,0 +1,15 @@
+// The scoreboard: each tool by phase over all the runs, then what its author should fix.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/model/run.h"
+
+namespace oomfuzz::reports {
+
+// Empty if the runs have no tool.
+std::string render_board(const std::vector<model::Run>& runs, std::string_view command = "oomfuzz");
+
+}  // namespace oomfuzz::reports

@@ -1,0 +1,90 @@
+#include "reports/example.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "harness/model/wording.h"
+#include "reports/text.h"
+
+namespace oomfuzz::reports {
+namespace {
+
+using model::Run;
+using model::Trial;
+
+std::string last_lines(const std::string& output) {
+  constexpr std::size_t most = 8;
+  std::vector<std::string> lines;
+  std::istringstream stream(output);
+  bool fatal = false;
+  for (std::string line; std::getline(stream, line);) {
+    if (!line.empty()) lines.push_back(line);
+    // Of the fault handler's stack, the innermost line says enough.
+    fatal |= line.starts_with("Fatal Python error");
+    if (fatal && line.starts_with("  File ")) break;
+  }
+  std::string text;
+  for (std::size_t i = lines.size() - std::min(lines.size(), most); i < lines.size(); ++i) {
+    text += "           | " + lines[i] + '\n';
+  }
+  return text;
+}
+
+std::string circumstances(const model::Truth& truth) {
+  std::string text = fmt::format("step {}, micro-batch {}, {} thread", truth.step,
+                                 truth.micro_batch, name_of(truth.thread));
+  if (truth.device_index) text += fmt::format(", GPU {}", *truth.device_index);
+  return truth.source ? text + ", " + file_and_line(truth) : text;
+}
+
+}  // namespace
+
+std::string example(const Run& run, const Trial& trial) {
+  const model::Truth truth = trial.truth.value_or(model::Truth{});
+  const auto& nth = trial.key.nth;
+  std::string text = fmt::format("    {:<6} {}: {}{} ({})\n", nth ? fmt::format("#{}", *nth) : "",
+                                 trial.surfaced ? "cause" : "truth", in_words(truth),
+                                 nth ? call_of(run.points.at(*nth - 1)) : "", circumstances(truth));
+  if (trial.surfaced) {
+    text += fmt::format("           surfaced: {} ({})\n", in_words(*trial.surfaced),
+                        circumstances(*trial.surfaced));
+  }
+  if (run.fault == model::Fault::none && trial.fired && trial.error) {
+    text += paragraph("           error: ", trial.error->message.substr(
+                                                0, trial.error->message.find(" If reserved but")));
+  }
+  if (trial.attribution && trial.attribution->asked) {
+    const model::Attribution& said = *trial.attribution;
+    text += fmt::format("           tool:  {}, {}", in_words(said.answer), name_of(said.verdict));
+    if (said.on_failing_thread && said.on_failing_thread != said.answer) {
+      text += fmt::format(" (on the failing thread: {})", in_words(*said.on_failing_thread));
+    }
+    text += '\n';
+  }
+  if (trial.outcome == model::Outcome::other_error && trial.error) {
+    text += paragraph("           then:  ", model::how_it_ended(trial));
+  } else if (trial.output) {
+    text += last_lines(*trial.output);
+  }
+  return text;
+}
+
+std::string title_of(const model::FindingKey& key) {
+  return name_of(key.kind) + (key.tool ? " by " + *key.tool : "") +
+         (key.phase ? " in " + name_of(*key.phase) : "");
+}
+
+std::string replay_line(const model::Finding& finding, std::string_view command) {
+  const std::size_t arguments = std::min(finding.replay.find(' '), finding.replay.size());
+  return fmt::format("Replay: {}{}\n", command, finding.replay.substr(arguments));
+}
+
+std::string file_and_line(const model::Truth& truth) {
+  return model::without_folder(truth.source.value_or(""));
+}
+
+std::string call_of(const model::Point& point) { return point.call ? ", " + *point.call : ""; }
+
+}  // namespace oomfuzz::reports

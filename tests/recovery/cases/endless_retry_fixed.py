@@ -1,0 +1,27 @@
+"""Retry until the batch fits, at most three times.
+
+Expect: none
+Options: --fault persistent
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+data = [(torch.randn(16, 8, device=device), torch.randn(16, 1, device=device)) for _ in range(6)]
+model = nn.Sequential(nn.Linear(8, 32), nn.Tanh(), nn.Linear(32, 1)).to(device)
+opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+
+for x, y in data:
+    for _ in range(3):
+        opt.zero_grad()
+        try:
+            F.mse_loss(model(x), y).backward()
+            break
+        except torch.OutOfMemoryError:
+            torch.cuda.empty_cache()
+    else:
+        raise SystemExit("out of memory three times, giving up")
+    opt.step()

@@ -1,0 +1,25 @@
+"""Collect the text of errors for a summary.
+
+Expect: none
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+data = [(torch.randn(256, 8, device=device), torch.randn(256, 1, device=device)) for _ in range(6)]
+model = nn.Sequential(nn.Linear(8, 64), nn.Tanh(), nn.Linear(64, 1)).to(device)
+opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+
+errors = []
+for x, y in data:
+    opt.zero_grad()
+    try:
+        F.mse_loss(model(x), y).backward()
+    except torch.OutOfMemoryError as error:
+        errors.append(str(error))
+        continue
+    opt.step()
+print(len(errors), "batches were skipped")

@@ -1,0 +1,30 @@
+"""Skip a batch under AMP only before unscale_(), while the scaler has nothing to forget.
+
+Expect: none
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+data = [(torch.randn(16, 8, device=device), torch.randn(16, 1, device=device)) for _ in range(6)]
+model = nn.Sequential(nn.Linear(8, 32), nn.Tanh(), nn.Linear(32, 1)).to(device)
+opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+scaler = torch.amp.GradScaler(device, init_scale=128.0, growth_interval=2)
+scaler.scale(torch.zeros((), device=device))  # its lazy set-up must not fail half-way
+
+for x, y in data:
+    opt.zero_grad()
+    try:
+        with torch.autocast(device):
+            loss = F.mse_loss(model(x), y)
+        scaler.scale(loss).backward()
+    except torch.OutOfMemoryError:
+        loss = None
+        continue
+    scaler.unscale_(opt)
+    nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    scaler.step(opt)
+    scaler.update()

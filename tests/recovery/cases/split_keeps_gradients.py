@@ -1,0 +1,26 @@
+"""Redo a failed batch in halves, on top of the gradients that its backward had finished.
+
+Expect: wrong_state
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+data = [(torch.randn(16, 8, device=device), torch.randn(16, 1, device=device)) for _ in range(6)]
+model = nn.Sequential(nn.Linear(8, 32), nn.Tanh(), nn.Linear(32, 1)).to(device)
+opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+
+for x, y in data:
+    opt.zero_grad()
+    fitted = True
+    try:
+        F.mse_loss(model(x), y).backward()
+    except torch.OutOfMemoryError:
+        fitted = False
+    if not fitted:
+        for xs, ys in zip(x.chunk(2), y.chunk(2), strict=True):
+            (F.mse_loss(model(xs), ys) / 2).backward()
+    opt.step()

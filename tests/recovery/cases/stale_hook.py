@@ -1,0 +1,30 @@
+"""Remove a temporary forward hook only if the forward succeeds.
+
+Expect: stale_context
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+data = [(torch.randn(16, 8, device=device), torch.randn(16, 1, device=device)) for _ in range(6)]
+model = nn.Sequential(nn.Linear(8, 32), nn.Tanh(), nn.Linear(32, 1)).to(device)
+opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+
+
+def traced_forward(x):
+    handle = model[0].register_forward_hook(lambda module, args, out: print(tuple(out.shape)))
+    out = model(x)
+    handle.remove()
+    return out
+
+
+for x, y in data:
+    opt.zero_grad()
+    try:
+        F.mse_loss(traced_forward(x), y).backward()
+    except torch.OutOfMemoryError:
+        continue
+    opt.step()

@@ -1,0 +1,26 @@
+"""Skip every batch, if need be, and report success with nothing trained.
+
+Expect: swallowed
+Options: --fault persistent
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+data = [(torch.randn(16, 8, device=device), torch.randn(16, 1, device=device)) for _ in range(6)]
+model = nn.Sequential(nn.Linear(8, 32), nn.Tanh(), nn.Linear(32, 1)).to(device)
+opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+
+skipped = 0
+for x, y in data:
+    opt.zero_grad()
+    try:
+        F.mse_loss(model(x), y).backward()
+    except torch.OutOfMemoryError:
+        skipped += 1
+        continue
+    opt.step()
+print(f"done; {skipped} batches skipped")

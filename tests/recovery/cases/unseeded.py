@@ -1,0 +1,24 @@
+"""Skip a batch in a script that seeds neither PyTorch nor Python, so no two runs agree.
+
+Expect: none
+"""
+
+import random
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+data = [(torch.randn(16, 8, device=device), torch.randn(16, 1, device=device)) for _ in range(6)]
+random.shuffle(data)
+model = nn.Sequential(nn.Linear(8, 32), nn.Tanh(), nn.Linear(32, 1)).to(device)
+opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+
+for x, y in data:
+    opt.zero_grad()
+    try:
+        F.mse_loss(model(x), y).backward()
+    except torch.OutOfMemoryError:
+        continue
+    opt.step()
