@@ -64,7 +64,7 @@ std::string example(const Run& run, const Trial& trial) {
     text += '\n';
   }
   if (trial.outcome == model::Outcome::other_error && trial.error) {
-    text += paragraph("           then:  ", model::how_it_ended(trial));
+    if (!trial.handler) text += paragraph("           then:  ", model::how_it_ended(trial));
   } else if (trial.output) {
     text += last_lines(*trial.output);
   }

@@ -174,7 +174,9 @@ void Agent::on_step(int steps_completed) {
   if (recording_ || fired_) channel_.send(records::Stepped{});
   if (job_.point_steps && steps_completed >= *job_.point_steps) recording_ = false;
   host_.on_step(steps_completed);
-  if (fired_ ? ++steps_since_fault_ >= records::steps_after_fault
+  const int after_fault =
+      job_.rewind.value_or(model::Rewind{}).steps.value_or(records::steps_after_fault);
+  if (fired_ ? ++steps_since_fault_ >= after_fault
              : job_.stop_step && steps_completed >= *job_.stop_step) {
     host_.stop({Ending::stopped_at_step});
   }

@@ -27,7 +27,8 @@ constexpr auto names(Verdict) {
 // Puts every random generator and the batch-norm statistics back as they were when a pass began.
 struct Rewind {
   Handler handler;
-  std::int64_t first = 0;  // the `nth` of that pass's first allocation
+  std::int64_t first = 0;    // the `nth` of that pass's first allocation
+  std::optional<int> steps;  // to go on for after the fault, if more than usual
 
   auto operator<=>(const Rewind&) const = default;
 };

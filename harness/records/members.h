@@ -80,6 +80,7 @@ void members(auto& visit, model::Handler& handler) {
 void members(auto& visit, model::Rewind& rewind) {
   visit("handler", rewind.handler);
   visit("first", rewind.first);
+  visit("steps", rewind.steps);
 }
 
 void members(auto& visit, model::Trial& trial) {

@@ -44,7 +44,8 @@ void judge_secondary_error(Inquiry& inquiry, const Subject& subject) {
   if (trial.outcome != Outcome::other_error || !trial.error || is_policy(inquiry, subject)) return;
   model::Error error = *trial.error;
   constexpr std::size_t longest = 200;
-  error.message = error.message.substr(0, std::min(error.message.find_first_of('\n'), longest));
+  error.message = error.message.substr(
+      0, std::min({error.message.find('\n'), error.message.find(". "), longest}));
   inquiry.find(subject.key(Kind::secondary_error, error.type), Severity::error, &trial,
                fmt::format("{}the program dies of another error ({}: {}). {}", subject.opening(),
                            error.type, error.message, cure_for(error, subject.truth)));

@@ -77,8 +77,14 @@ const char* cure_for(Phase phase) {
 
 class StateJudge {
  public:
-  StateJudge(Inquiry& inquiry, const Subject& subject, const model::Control& clean)
-      : inquiry_(inquiry), subject_(subject), trial_(subject.trial), clean_(clean) {}
+  // `lasting` has the findings that are known not to be undone later, or are awaiting that word.
+  StateJudge(Inquiry& inquiry, const Subject& subject, const model::Control& clean,
+             std::set<model::FindingKey>& lasting)
+      : inquiry_(inquiry),
+        subject_(subject),
+        trial_(subject.trial),
+        clean_(clean),
+        lasting_(lasting) {}
 
   // False if there was nothing to compare.
   bool judge() {
@@ -123,8 +129,33 @@ class StateJudge {
                     "in the handler.");
     }
     if (matches_any(*own, starts)) return report_progress(difference);
-    report(name_of(subject_.truth.phase), Severity::error, again.difference.value_or(difference),
+    const std::string cause = name_of(subject_.truth.phase);
+    if (!lasting_.contains(subject_.key(Kind::wrong_state, cause)) && is_restored_later(reference))
+      return;
+    lasting_.insert(subject_.key(Kind::wrong_state, cause));
+    report(cause, Severity::error, again.difference.value_or(difference),
            cure_for(subject_.truth.phase));
+  }
+
+  // A search for the batch size puts the state back once it is over, bit for bit.
+  bool is_restored_later(const Trial& reference) {
+    constexpr int long_run = 40;
+    rewind_.steps = long_run;
+    const Trial* own = rewound(trial_);
+    const Trial* other = rewound(reference);
+    if (own == nullptr || other == nullptr || !recovered(*own) ||
+        own->aftermath.checkpoints.empty())
+      return false;
+    const auto trained = [](const model::Checkpoint& each) {
+      return !each.at_exit && each.state && !each.state->empty();
+    };
+    const auto& ours = own->aftermath.checkpoints;
+    const auto& theirs = other->aftermath.checkpoints;
+    const auto last = std::find_if(ours.rbegin(), ours.rend(), trained);
+    return last != ours.rend() &&
+           std::any_of(theirs.begin(), theirs.end(), [&](const model::Checkpoint& each) {
+             return trained(each) && *each.state == *last->state;
+           });
   }
 
   static bool matches_any(const Trial& trial, const std::vector<const Trial*>& others) {
@@ -157,6 +188,7 @@ class StateJudge {
   const Subject& subject_;
   const Trial& trial_;
   const model::Control& clean_;
+  std::set<model::FindingKey>& lasting_;
   model::Rewind rewind_;
 };
 
@@ -187,6 +219,7 @@ const model::Control* steady_clean_run(Inquiry& inquiry, const model::Handler& h
 void judge_state(Inquiry& inquiry) {
   const model::Run& run = inquiry.run();
   int unjudged = 0;
+  std::set<model::FindingKey> lasting;
   for (const Subject& subject : subjects_of(inquiry)) {
     if (const auto& failure = subject.trial.aftermath.failed_check) {
       inquiry.find(subject.key(Kind::wrong_state, "check"), Severity::error, &subject.trial,
@@ -198,7 +231,7 @@ void judge_state(Inquiry& inquiry) {
     } else if (run.values != model::Values::all) {
       inquiry.note("State cannot be judged, since values were not computed. Use --values all.");
     } else if (const model::Control* clean = steady_clean_run(inquiry, subject.handler)) {
-      unjudged += StateJudge(inquiry, subject, *clean).judge() ? 0 : 1;
+      unjudged += StateJudge(inquiry, subject, *clean, lasting).judge() ? 0 : 1;
     }
   }
   if (unjudged > 0) {

@@ -1,18 +1,32 @@
 """What is switched on around the program: a list of facts, which is empty by default."""
 
+import sys
 from collections.abc import Iterator
+from types import FrameType
+from typing import Any
 
 import torch
 from torch import nn
 from torch.nn.modules import module as modules
-from torch.overrides import _get_current_function_mode_stack
-from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 from oomfuzz._worker.landmarks import MODULE_HOOKS
 
 
 def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _modes(stack: list[Any], kind: type, method: str) -> list[Any]:
+    """A mode is off the stack while it handles an operator, such as the one that ends a step."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        mode = frame.f_locals.get("self") if frame.f_code.co_name == method else None
+        if isinstance(mode, kind) and all(mode is not each for each in stack):
+            stack.append(mode)
+        frame = frame.f_back
+    return stack
 
 
 def _of_thread() -> Iterator[str]:
@@ -28,8 +42,8 @@ def _of_thread() -> Iterator[str]:
     if torch.is_anomaly_enabled():
         yield "anomaly mode: it is on"
     for kind, stack in (
-        ("dispatch modes", _get_current_dispatch_mode_stack()),
-        ("function modes", _get_current_function_mode_stack()),
+        ("dispatch modes", _modes(_get_current_dispatch_mode_stack(), TorchDispatchMode, "__torch_dispatch__")),
+        ("function modes", _modes(_get_current_function_mode_stack(), TorchFunctionMode, "__torch_function__")),
     ):
         if stack:
             yield f"{kind}: the stack holds {', '.join(type(mode).__name__ for mode in stack)}"

@@ -6,28 +6,46 @@ import gc
 import importlib
 import multiprocessing
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 
 # Slow to import, and known to start neither a thread nor CUDA.
-_SAFE_TO_PRELOAD = ("torchvision",)
+_SAFE_TO_PRELOAD = {"accelerate", "lightning", "pytorch_lightning", "torchvision", "transformers"}
+# Any other import might set something up for those.
+_INERT = {*sys.stdlib_module_names, "numpy", "torch", "tqdm"}
 
 
-
-def _leading_imports(script: str) -> Iterator[str]:
-    """The packages that the script imports before it does anything that could affect them."""
+def _slow_imports(script: str) -> Iterator[ast.stmt]:
+    """Those that the script makes before it does anything that could affect them."""
     for statement in ast.parse(Path(script).read_bytes()).body:
         match statement:
             case ast.Import(names=names):
-                yield from (alias.name.partition(".")[0] for alias in names)
+                packages = {alias.name.partition(".")[0] for alias in names}
             case ast.ImportFrom(module=str(module), level=0):
-                yield module.partition(".")[0]
+                packages = {module.partition(".")[0]}
             case ast.Expr(value=ast.Constant()):
-                pass
+                continue
             case _:
                 return
+        if not packages <= _SAFE_TO_PRELOAD | _INERT:
+            return
+        if packages <= _SAFE_TO_PRELOAD:
+            yield statement
+
+
+def _preload(script: str) -> None:
+    # Asked in this way, CUDA is still usable in a fork.
+    unset = "PYTORCH_NVML_BASED_CUDA_CHECK" not in os.environ
+    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
+    # If this fails, so will the script, in its own words.
+    with contextlib.suppress(Exception):
+        for statement in _slow_imports(script):
+            exec(ast.unparse(statement), {})
+    if unset:
+        del os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"]
 
 
 def _keep_one_thread(count: int) -> None:
@@ -40,11 +58,8 @@ def warm_up(script: str | None) -> None:
     importlib.import_module("torch._dynamo")  # torch.optim imports it on first use
     for helper in Path(__file__).parent.glob("[a-z]*.py"):
         importlib.import_module(f"oomfuzz._worker.{helper.stem}")
-    # If this fails, so will the script, in its own words.
-    with contextlib.suppress(Exception):
-        for package in _leading_imports(script) if script else ():
-            if package in _SAFE_TO_PRELOAD:
-                importlib.import_module(package)
+    if script:
+        _preload(script)
     # Spares each fork a copy of every page that a collection would touch.
     gc.freeze()
 
