@@ -62,8 +62,10 @@ std::map<std::string, Score> scores_of(const std::vector<model::Run>& runs) {
       scores[tool.name].fields.insert(tool.fields.begin(), tool.fields.end());
     }
     for (const model::Trial& trial : run.trials) {
-      if (trial.key.tool && trial.attribution && trial.truth)
-        scores[*trial.key.tool].add(*trial.attribution, *trial.truth);
+      const auto& said = trial.attribution;
+      // It is not asked if the process dies first.
+      if (trial.key.tool && trial.truth && said && (said->asked || said->failure))
+        scores[*trial.key.tool].add(*said, *trial.truth);
     }
     for (const model::Finding& finding : run.findings) {
       if (!finding.key.tool) continue;

@@ -74,6 +74,10 @@ Decision Agent::decide(const injectors::Request& request) {
   pending.request = request;
   truth::Place place;
   if (!fired_) place = tracker_.locate(request.device_index, request.call);
+  if (resuming_.exchange(false)) {
+    channel_.send(records::Resumed{tracker_.locate(request.device_index).site,
+                                   static_cast<std::int64_t>(request.bytes)});
+  }
 
   const std::lock_guard lock(mutex_);
   if (fired_) return trigger_.after_firing(request);

@@ -44,6 +44,7 @@ class Agent final : injectors::Observer, truth::Listener {
   [[nodiscard]] bool failed_again() const { return failed_again_; }
   // Up to the fault.
   std::int64_t allocations();
+  void on_retry() { resuming_ = true; }
 
   template <typename Visit>
   void for_each_point_alive(const Visit& visit) {
@@ -76,6 +77,7 @@ class Agent final : injectors::Observer, truth::Listener {
   std::atomic<bool> recording_;  // the census or a tool's control, within its steps
   std::atomic<bool> fired_ = false;
   std::atomic<bool> failed_again_ = false;
+  std::atomic<bool> resuming_ = false;
   std::atomic<int> steps_since_fault_ = 0;  // that trained anything
   std::atomic<int> failures_ = 0;           // since the last of those
   std::atomic<bool> lacks_gradients_ =

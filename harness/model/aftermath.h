@@ -90,6 +90,9 @@ struct Aftermath {
   bool half_precision = false;
   std::optional<Context> at_handler;
   bool retried = false;  // a module has run since
+  // The site and size of the retry's first allocation, which tell of its batch.
+  std::string retry_site;
+  std::int64_t retry_bytes = 0;
   std::vector<Held> at_retry;
   std::vector<Held> for_good;
   std::optional<std::string> failed_check;

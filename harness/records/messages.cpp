@@ -76,6 +76,10 @@ void members(auto& visit, Handled& handled) {
   visit("context", handled.context);
 }
 void members(auto& visit, Retried& retried) { visit("held", retried.held); }
+void members(auto& visit, Resumed& resumed) {
+  visit("site", resumed.site);
+  visit("bytes", resumed.bytes);
+}
 void members(auto& visit, Lingered& lingered) { visit("held", lingered.held); }
 void members(auto& visit, Checkpointed& checkpointed) {
   visit("step", checkpointed.step);

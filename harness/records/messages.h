@@ -111,6 +111,11 @@ struct Handled {
 struct Retried {
   std::vector<model::Held> held;
 };
+// The first allocation after `Retried`.
+struct Resumed {
+  std::string site;
+  std::int64_t bytes = 0;
+};
 struct Lingered {
   std::vector<model::Held> held;
 };
@@ -176,9 +181,9 @@ struct Ended {
 
 using Record =
     std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Remark, UsesAllocator,
-                 Checked, RanOut, Fired, Surfaced, Raised, FailedAgain, Handled, Retried, Lingered,
-                 UsesHalfPrecision, Checkpointed, CheckFailed, PassBegan, PassEnded, ToolRead,
-                 ToolCalled, ToolReturned, ToolInspected, Ended>;
+                 Checked, RanOut, Fired, Surfaced, Raised, FailedAgain, Handled, Retried, Resumed,
+                 Lingered, UsesHalfPrecision, Checkpointed, CheckFailed, PassBegan, PassEnded,
+                 ToolRead, ToolCalled, ToolReturned, ToolInspected, Ended>;
 
 // One line, without its newline. `Message` is Order, Reply or Record.
 template <typename Message>

@@ -39,6 +39,9 @@ model::Aftermath AftermathReader::read(const Execution& execution) {
     } else if (const auto* retried = std::get_if<records::Retried>(&record)) {
       seen.retried = true;
       seen.at_retry = retried->held;
+    } else if (const auto* resumed = std::get_if<records::Resumed>(&record)) {
+      seen.retry_site = resumed->site;
+      seen.retry_bytes = resumed->bytes;
     } else if (const auto* lingered = std::get_if<records::Lingered>(&record)) {
       seen.for_good = lingered->held;
     } else if (const auto* failed = std::get_if<records::CheckFailed>(&record)) {

@@ -111,6 +111,7 @@ void RecoveryWatch::on_retry(const py::object& is_fault) {
   records::Retried retried;
   if (job_.probes_context) retried.held = probes_.find_holders(is_fault, agent_.fault_device());
   channel_.send(retried);
+  agent_.on_retry();
 }
 
 void RecoveryWatch::on_step(int steps_completed) {

@@ -105,6 +105,11 @@ class StateJudge {
       return report("half_step_kept", Severity::note, difference,
                     "The optimizer was replaced, but the weights keep its half-applied step.");
     }
+    if (trial_.aftermath.retry_site == reference.aftermath.retry_site &&
+        trial_.aftermath.retry_bytes != reference.aftermath.retry_bytes) {
+      return report("other_batch", Severity::note, difference,
+                    "The two go on with batches of different sizes, so their states cannot agree.");
+    }
     std::vector<const Trial*> starts;
     for (const std::int64_t nth : landmarks(inquiry_.run(), subject_, pass)) {
       starts.push_back(first_caught(inquiry_, subject_, nth, recovered));

@@ -49,7 +49,9 @@ def _last_record(tracker: Any) -> Answer | None:
     if not records:
         return None
     label, _ = records[len(records) - 1]
-    parts = _LABEL.fullmatch(label)
+    # Every label says "forward", but its plots mark where the model's forward ended.
+    start, end = (tracker._markers.get(name, -1) for name in ("fw_start", "fw_bw_boundary"))
+    parts = None if start < end < len(records) else _LABEL.fullmatch(label)
     return {"raw": label, "module": parts[1], "phase": parts[2]} if parts else {"raw": label}
 
 

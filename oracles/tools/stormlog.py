@@ -31,7 +31,7 @@ _capture: Any = None
 def unavailable(device: str) -> str | None:
     if VERSION is None:
         return "Stormlog is not installed (pip install stormlog)"
-    return _allocator.needs_cuda("Stormlog's MemoryTracker", device)
+    return _allocator.needs_native("Stormlog's CUDA history", device)
 
 
 def start() -> None:
