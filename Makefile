@@ -22,6 +22,7 @@ lint: setup
 
 bench: command
 	.venv/bin/python bench/fork_cost.py build/bin/oomfuzz
+	.venv/bin/python bench/locator_cost.py
 
 command: setup
 	@$(BUILD) --target oomfuzz

@@ -11,7 +11,8 @@ using model::KnownFinding;
 using model::Run;
 
 bool is_about(const KnownFinding& known, const Run& run) {
-  return known.scenario == run.scenario && known.device == run.device && known.fault == run.fault;
+  return known.scenario == run.scenario && known.device == run.device && known.fault == run.fault &&
+         (!run.scenario || known.script == run.script);
 }
 
 bool covers(const KnownFinding& known, const Run& run) {
@@ -28,8 +29,8 @@ std::set<model::Target> tried_for(const KnownFinding& known, const Run& run) {
     if (!trial.fired || !trial.target || !trial.truth || trial.key.error_shape != known.error_shape)
       continue;
     // A reference is not judged itself, and a record is saved in only some trials.
-    if (trial.round > 0 || (key.kind == model::Kind::round_trip &&
-                            !(trial.attribution && trial.attribution->reloaded)))
+    if (trial.round > 0 && !(run.thinned && !run.narrowed)) continue;
+    if (key.kind == model::Kind::round_trip && !(trial.attribution && trial.attribution->reloaded))
       continue;
     if ((!key.tool || key.tool == trial.key.tool) &&
         (!key.phase || key.phase == trial.truth->phase)) {

@@ -10,9 +10,10 @@ endfunction()
 add_unit_tests(unit_tests
   SOURCES harness/cli/command_line_test.cpp harness/records/files_test.cpp
           harness/sweep/plan_test.cpp harness/sweep/readers_test.cpp harness/sweep/replay_test.cpp
-          oracles/attribution_test.cpp oracles/baseline_test.cpp oracles/survival_test.cpp
+          oracles/attribution_test.cpp oracles/baseline_test.cpp oracles/difference_test.cpp
+          oracles/survival_test.cpp
           reports/reports_test.cpp
-  LIBRARIES oomfuzz_cli oomfuzz_files oomfuzz_oracles)
+  LIBRARIES oomfuzz_cli oomfuzz_files oomfuzz_oracles oomfuzz_sketch)
 target_compile_definitions(unit_tests PRIVATE
   OOMFUZZ_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/harness/records/samples")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)

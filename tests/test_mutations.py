@@ -42,7 +42,7 @@ MUTATIONS = {
     "the shim grants": ("injectors/shim/gate.cpp", "denied = on", "denied = on && false"),
 }
 
-pytestmark = needs_vgpu
+pytestmark = [needs_vgpu, pytest.mark.slow]
 
 
 def attribution_tests_pass(tree):

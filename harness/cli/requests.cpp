@@ -121,7 +121,7 @@ sweep::Request scenario_request(const CommandLine& line, const std::string& name
   }
   selection.per_phase = scenario.per_phase;
   // So that a whole scoreboard takes minutes.
-  constexpr int for_each_of_many_tools = 6;
+  constexpr int for_each_of_many_tools = 4;
   if (request.tools.size() > 2)
     selection.per_phase = std::min(scenario.per_phase.value_or(INT_MAX), for_each_of_many_tools);
   request.narrowed |= selection.per_phase && !selection.all;

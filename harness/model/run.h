@@ -39,7 +39,7 @@ constexpr auto names(Values) { return std::array{"all", "small", "none"}; }
 
 struct Run {
   std::string program;  // the script or `-m MODULE`, with arguments
-  std::string script;   // its file name alone, or the module
+  std::string script;   // its file name or module alone; a scenario's has its arguments
   std::optional<std::string> scenario;
   Device device = Device::cpu;
   std::optional<std::string> gpu;  // the card that `vgpu` stood in for
@@ -52,6 +52,7 @@ struct Run {
   bool strict = false;
   bool complete = true;   // false if the sweep broke off
   bool narrowed = false;  // the user chose among the points
+  bool thinned = false;   // only a few points of each site were planned
   int steps = 0;          // optimizer steps that the points cover
   bool ran_out = false;   // by itself, in the census
   std::vector<Tool> tools;

@@ -28,6 +28,7 @@ void members(auto& visit, model::Run& run) {
   visit("strict", run.strict);
   visit("complete", run.complete);
   visit("narrowed", run.narrowed);
+  visit("thinned", run.thinned);
   visit("steps", run.steps);
   visit("ran_out", run.ran_out);
   visit("tools", run.tools);

@@ -146,7 +146,7 @@ Plan plan(const std::vector<Point>& points, const Selection& selection) {
   const auto selectors = selectors_of(selection);
   const bool thin =
       !selection.all && !selection.sample && selection.nth.empty() && selection.occurrences.empty();
-  Plan plan;
+  Plan plan{.thinned = thin};
   std::set<std::tuple<std::string, bool, bool, std::optional<model::Phase>>> seen;
   for (const Point& point : points) {
     if (!std::all_of(selectors.begin(), selectors.end(),

@@ -11,6 +11,7 @@ namespace oomfuzz::sweep {
 
 struct Plan {
   std::int64_t selected = 0;
+  bool thinned = false;
   std::vector<std::int64_t> chosen;  // by `nth`, ascending
 };
 

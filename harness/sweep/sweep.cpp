@@ -36,6 +36,8 @@ model::Run blank_run(const Request& request, Device device) {
       .dry_run = request.dry_run,
       .strict = request.strict,
       .narrowed = request.narrowed};
+  // Arguments make another program of a scenario, with other findings.
+  for (std::size_t i = 1; run.scenario && i < words.size(); ++i) run.script += ' ' + words[i];
   if (device == Device::vgpu) {
     run.gpu = request.device.profile.names.at(0);
     run.values = request.device.values.value_or(model::Values::all);
@@ -145,6 +147,7 @@ class Sweep {
     if (request_.fault != Fault::none || request_.dry_run) {
       Plan chosen = plan(run_.points, request_.selection);
       run_.selected = chosen.selected;
+      run_.thinned = chosen.thinned;
       run_.planned = std::move(chosen.chosen);
       points.assign(run_.planned.begin(), run_.planned.end());
       if (points.empty()) run_.problem = why_nothing_is_selected(run_.points, request_.selection);

@@ -59,6 +59,8 @@ int CatchWatch::trace(PyObject* capsule, PyFrameObject* frame, int event, PyObje
 
 void CatchWatch::stop_tracing() { trace_all_threads(nullptr, nullptr); }
 
+void CatchWatch::let_go() { watch_.attr("let_go")(); }
+
 void CatchWatch::escaped(const py::object& exception) { watch_.attr("on_escape")(exception); }
 
 py::object CatchWatch::is_fault() const { return watch_.attr("is_fault"); }

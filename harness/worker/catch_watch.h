@@ -27,6 +27,7 @@ class CatchWatch {
 
   // The program has gone on.
   static void stop_tracing();
+  void let_go();
 
   // The program ended with this exception: if no handler caught the fault, this counts as one.
   void escaped(const pybind11::object& exception);

@@ -109,6 +109,7 @@ class ProgramRun final : agent::Host {
     guarded([&] {
       if (!recovery_.on_forward(root) || !catch_) return;
       CatchWatch::stop_tracing();
+      catch_->let_go();
       recovery_.on_retry(catch_->is_fault());
     });
   }

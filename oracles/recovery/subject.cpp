@@ -5,6 +5,25 @@
 #include "harness/model/wording.h"
 
 namespace oomfuzz::oracles {
+namespace {
+
+// A thinned plan has the first round of a loop, where nothing is half done yet.
+std::int64_t last_of_its_site(Inquiry& inquiry, const Subject& subject) {
+  const model::Run& run = inquiry.run();
+  const bool wanted = run.thinned && run.fault == model::Fault::once;
+  const model::Pass* pass = wanted ? pass_of(inquiry, subject.handler, subject.nth) : nullptr;
+  const model::Point& own = run.points.at(subject.nth - 1);
+  for (std::int64_t nth = pass != nullptr ? std::min(pass->last, std::ssize(run.points)) : 0;
+       nth > subject.nth; --nth) {
+    const model::Point& point = run.points[nth - 1];
+    if (point.target.site == own.target.site && point.truth.step == own.truth.step &&
+        point.truth.micro_batch == own.truth.micro_batch)
+      return nth;
+  }
+  return subject.nth;
+}
+
+}  // namespace
 
 std::string Subject::opening() const {
   return fmt::format("After the handler at {} caught an OOM in {}{}, ",
@@ -33,7 +52,12 @@ std::vector<Subject> subjects_of(Inquiry& inquiry, std::optional<model::Fault> f
     model::TrialKey key = without_tool(trial.key);
     key.fault = fault.value_or(key.fault);
     if (!seen.insert(key).second) continue;
-    if (const auto subject = as_subject(inquiry.trial(key))) subjects.push_back(*subject);
+    const auto subject = as_subject(inquiry.trial(key));
+    if (!subject) continue;
+    subjects.push_back(*subject);
+    key.nth = last_of_its_site(inquiry, *subject);
+    if (!seen.insert(key).second) continue;
+    if (const auto last = as_subject(inquiry.trial(key))) subjects.push_back(*last);
   }
   return subjects;
 }

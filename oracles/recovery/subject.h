@@ -23,6 +23,7 @@ struct Subject {
 std::optional<Subject> as_subject(const model::Trial* trial);
 
 // For each planned trial that was handled, the one with no tool, and with `fault` if that is given.
+// In a thinned plan, also the one at the last point of its site in the same pass.
 std::vector<Subject> subjects_of(Inquiry& inquiry, std::optional<model::Fault> fault = {});
 
 // The innermost pass of the handler that holds the point. Null if it is not known, or not yet.

@@ -37,7 +37,9 @@ def _in_engine(functions: list[str]) -> Answer:
     applied = (match[1] for name in functions[depths[-1] :] if (match := _APPLY.match(name)))
     # Only a generated node's class has the name that autograd gives it.
     namespace, _, node = next(applied, "").partition("::")
-    return {"phase": "backward", "node": node} if namespace == "generated" else {"phase": "backward"}
+    return (
+        {"phase": "backward", "node": node} if namespace == "generated" else {"phase": "backward"}
+    )
 
 
 def read_snapshot(snapshot: Mapping[str, Any]) -> Answer | None:

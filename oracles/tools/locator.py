@@ -3,9 +3,8 @@
 import dataclasses
 from typing import Any
 
-from torch import nn
-
 from oomfuzz import __version__, locator
+from torch import nn
 
 FIELDS = ("phase", "module", "step", "micro_batch")
 VERSION = __version__

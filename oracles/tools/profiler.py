@@ -102,7 +102,9 @@ def report(error: BaseException) -> Answer | None:
         return None
     spans = _around(max(failures, key=lambda event: event["ts"]), trace)
     titles = [span["name"] for span in spans]
-    shown = [title for title in titles if title.startswith((_NODE, _MODULE, "Optimizer.", "aten::"))]
+    shown = [
+        title for title in titles if title.startswith((_NODE, _MODULE, "Optimizer.", "aten::"))
+    ]
     answer: Answer = {"raw": " > ".join([*shown, "[OutOfMemory]"])}
     answer["op"] = next((title for title in reversed(titles) if title.startswith("aten::")), None)
 

@@ -46,7 +46,9 @@ class Location:
     def __str__(self) -> str:
         module = f"module {self.module}" if self.module else "the root module"
         parts = [self.phase, None if self.module is None else module]
-        return ", ".join([*filter(None, parts), f"step {self.step}, micro-batch {self.micro_batch}"])
+        return ", ".join(
+            [*filter(None, parts), f"step {self.step}, micro-batch {self.micro_batch}"]
+        )
 
 
 class _Timeline:
@@ -208,7 +210,9 @@ class _Backward:
 
 
 def _watching_backward(run: Callable[..., Any]) -> Callable[..., Any]:
-    def run_backward(outputs: Any, gradients: Any, keep: bool, create: bool, *rest: Any, **named: Any) -> Any:
+    def run_backward(
+        outputs: Any, gradients: Any, keep: bool, create: bool, *rest: Any, **named: Any
+    ) -> Any:
         global _micro_batch, _stepped_in_backward
         backward = _Backward(outputs, create)
         if not create:
@@ -295,7 +299,10 @@ def _place(error: BaseException, frames: list[FrameType]) -> tuple[str | None, i
     awaiting = thread.ident in _awaiting_backward and not in_loader
     for depth, frame in enumerate(frames):
         if _is(frame, "optim/optimizer.py", "wrapper"):
-            own = all("/torch/" in f.f_code.co_filename or f.f_code.co_name == "step" for f in frames[depth:])
+            own = all(
+                "/torch/" in f.f_code.co_filename or f.f_code.co_name == "step"
+                for f in frames[depth:]
+            )
             return "optimizer_step" if own else "forward" if awaiting else None, None
     return "forward" if awaiting else None, None
 

@@ -125,6 +125,7 @@ TEST(Attribution, SharedStateThatIsLostWhileUnwindingIsNotCalledThreadLocal) {
 TEST(Attribution, AToolThatIsWrongOnTheFailingThreadTooIsNotCalledThreadLocal) {
   model::Run run;
   add_thread_local_answer(run).on_failing_thread = answer("backward", "fc1");
+  run.points[0].leaf_after = "block.fc5";
   EXPECT_EQ(only_finding(run).key.cause, "wrong_phase");
 }
 
@@ -134,6 +135,24 @@ TEST(Attribution, WithoutAPeekNoCauseIsGuessed) {
   const model::Finding finding = only_finding(run);
   EXPECT_THAT(finding.message, Not(HasSubstr("thread-local")));
   EXPECT_THAT(finding.message, HasSubstr("peek()"));
+}
+
+TEST(Attribution, TheLastPlaceOfAnEarlierPhaseIsStaleAndAnyOtherIsNot) {
+  for (const auto& [module, cause] : {std::pair("fc8", "stale"), std::pair("fc2", "wrong_phase")}) {
+    model::Run run;
+    add_trial(run, std::nullopt);
+    run.points[0].truth = {.phase = model::Phase::forward, .module = "fc8"};
+    run.points[0].leaf_after = "block.fc5";
+    add_answer(run, answer("forward", module));
+    EXPECT_EQ(only_finding(run).key.cause, cause);
+  }
+}
+
+TEST(Attribution, SilenceInTheOptimizerIsABlindSpot) {
+  model::Run run;
+  add_answer(run, {});
+  run.trials[0].truth = {.phase = model::Phase::optimizer_step};
+  EXPECT_THAT(only_finding(run).message, HasSubstr("blind spot: the optimizer"));
 }
 
 TEST(Attribution, ErrorsComeBeforeNotes) {

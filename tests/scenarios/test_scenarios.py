@@ -1,14 +1,19 @@
-"""Each scenario as it ships, with the real TraceML. CMake makes a CTest test of each function."""
+"""Each scenario that has a tool, with the real one. CMake makes a CTest test of each function."""
+
+import sys
 
 import pytest
-from running import COMMAND, DEVICES, MODES, mode_options, needs_vgpu, sweep
+from running import COMMAND, DEVICES, MODES, mode_options, needs_vgpu, run, sweep
 
 THREAD_LOCAL = ("misattribution", "thread_local", "backward")
-STALE_IN_BACKWARD = ("misattribution", "wrong_phase", "backward")
+STALE_IN_BACKWARD = ("misattribution", "stale", "backward")
 
 
-def scenario(name, device):
-    result = sweep("--scenario", name, "--device", device)
+SLOW_ON_CPU = [pytest.param("cpu", marks=pytest.mark.slow), DEVICES[1]]
+
+
+def scenario(name, device, *words):
+    result = sweep("--scenario", name, "--device", device, *words)
     assert result["device"] == device
     assert all(finding["known"] for finding in result["findings"])
     for trial in result["trials"]:
@@ -25,18 +30,18 @@ def answers(result, **truth):
     return {(trial["attribution"]["raw"], trial["attribution"]["verdict"]) for trial in trials}
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_forward(device):
-    result = scenario("forward", device)
+    result = scenario("forward", device, "--steps", 1)
     assert result.findings() == []
     assert answers(result, module="", op="aten::empty") == {("forward_fc5", "near")}
     for number in range(1, 9):
         assert answers(result, module=f"fc{number}") == {(f"forward_fc{number}", "exact")}
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_backward(device):
-    result = scenario("backward", device)
+    result = scenario("backward", device, "--steps", 1)
     if device == "cpu":
         assert result.findings() == [STALE_IN_BACKWARD]
         assert answers(result, module="fc3") == {("backward_fc3", "exact")}
@@ -63,17 +68,17 @@ def test_backward_hook(device):
         assert words in result.out
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_optimizer_step(device):
     result = scenario("optimizer_step", device)
-    assert result.findings() == [("misattribution", "wrong_phase", "optimizer_step")]
+    assert result.findings() == [("misattribution", "stale", "optimizer_step")]
     stale = {("backward_fc1" if device == "cpu" else "forward_fc8", "wrong")}
     assert answers(result, step=0) == answers(result, step=1) == stale
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_grad_accumulation(device):
-    result = scenario("grad_accumulation", device)
+    result = scenario("grad_accumulation", device, "--module", "fc2")
     tried = {(trial["truth"]["step"], trial["truth"]["micro_batch"]) for trial in result["trials"]}
     assert tried == {(0, 0), (0, 1), (1, 0), (1, 1)}
     assert answers(result, phase="forward", module="fc2") == {("forward_fc2", "exact")}
@@ -83,7 +88,7 @@ def test_grad_accumulation(device):
 
 @needs_vgpu
 def test_two_devices():
-    result = scenario("two_devices", "vgpu")
+    result = scenario("two_devices", "vgpu", "--module", "fc[45]")
     assert THREAD_LOCAL in result.findings()
     for module, index in (("fc4", 0), ("fc5", 1)):
         said = answers(result, module=module, device_index=index, thread="autograd")
@@ -126,3 +131,89 @@ def test_extension():
     own = [trial for trial in result["trials"] if trial["truth"]["module"] == "0"]
     assert [trial["outcome"] for trial in own] == ["raised", "crashed"] * 2
     assert "extension: out of memory" in result.out
+
+
+def thread_local_at(name, device, truth, *words):
+    """A point of the scenario's own kind is reached, and TraceML fails there as it does anywhere."""
+    result = scenario(name, device, "--steps", 1, "--phase", "backward", *words)
+    assert answers(result, **truth)
+    assert (THREAD_LOCAL in result.findings()) == (device == "vgpu")
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_resnet(device):
+    thread_local_at("resnet", device, {"module": "layer4.1.conv2"}, "--module", "layer4.1.conv2")
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_vgg(device):
+    thread_local_at("vgg", device, {"module": "features.18"}, "--module", "features.18")
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_transformer(device):
+    thread_local_at(
+        "transformer", device, {"module": "encoder.layers.1.self_attn"}, "--module", "*.1.self_attn"
+    )
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_checkpoint(device):
+    thread_local_at("checkpoint", device, {"activity": "recompute", "module": "1.linear"})
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_amp(device):
+    thread_local_at("amp", device, {"node": "ToCopyBackward0"})
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_custom_function(device):
+    thread_local_at("custom_function", device, {"node": "SwishFunctionBackward", "module": "1"})
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_inplace(device):
+    thread_local_at("inplace", device, {"node": "torch::autograd::CopySlices", "module": "gate"})
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_shared_module(device):
+    thread_local_at("shared_module", device, {"module": "cell"})
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_tuple_outputs(device):
+    thread_local_at("tuple_outputs", device, {"module": "moments"})
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_double_backward(device):
+    thread_local_at("double_backward", device, {"node": "TanhBackwardBackward0", "module": "1"})
+
+
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
+def test_threads(device):
+    thread_local_at("threads", device, {"module": "heads.1", "micro_batch": 1})
+
+
+LOSES_ITS_COUNT = """
+import sys, torch
+from torch.distributed._tools import MemoryTracker
+saved, loaded = MemoryTracker(), MemoryTracker()
+saved._op_index = 1
+saved.memories_allocated[0] = saved.memories_active[0] = saved.memories_reserved[0] = ("op", 1)
+saved.save_stats(sys.argv[1])
+loaded.load(sys.argv[1])
+print(loaded._op_index == 0)
+"""
+
+
+@needs_vgpu
+def test_tracker_round_trip(tmp_path):
+    has_bug = run([sys.executable, "-c", LOSES_ITS_COUNT, tmp_path / "record"], 0).out == "True\n"
+    result = scenario("tracker_round_trip", "vgpu")
+    assert any(trial["attribution"]["reloaded"] for trial in result["trials"])
+    lost = [finding for finding in result["findings"] if finding["kind"] == "round_trip"]
+    assert len(lost) == has_bug
+    assert all("summary: empty" in finding["message"] for finding in lost)

@@ -82,7 +82,9 @@ def compare(op, sample):
     if is_random:
         torch.testing.assert_close(evaluate(op, inputs), actual, rtol=0, atol=0, equal_nan=True)
     if is_random or op.name.startswith(UNINITIALISED):
-        actual, expected = ([(t.shape, str(t.dtype)) for t in tensors_in(r)] for r in (actual, expected))
+        actual, expected = (
+            [(t.shape, str(t.dtype)) for t in tensors_in(r)] for r in (actual, expected)
+        )
         assert actual == expected
     else:
         torch.testing.assert_close(

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from running import needs_vgpu, oomfuzz
 
 pytestmark = needs_vgpu
@@ -23,5 +24,6 @@ def test_some():
     check("--every", 12, "--samples", 8, at_least=40)
 
 
+@pytest.mark.slow
 def test_all():
     check(at_least=500)

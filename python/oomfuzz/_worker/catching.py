@@ -39,8 +39,8 @@ class Watch:
         self._on_raised = on_raised
         self._on_caught = on_caught
         self._error: BaseException | None = None
-        # The last frame that it reached on each thread, and at which line.
-        self._frames: dict[int, tuple[FrameType, int]] = {}
+        # Each frame that it reached, and at which line. It may come back to one from `__exit__`.
+        self._frames: dict[FrameType, int] = {}
         self._caught = False
         self.ended_a_thread = False
 
@@ -65,26 +65,27 @@ class Watch:
         if self._error is None:
             self._on_raised(error)
         self._error = error
-        self._frames[threading.get_ident()] = frame, frame.f_lineno or 0
+        self._frames[frame] = frame.f_lineno or 0
 
     def on_line(self, frame: FrameType) -> None:
-        reached, line = self._frames.get(threading.get_ident(), (None, 0))
-        if reached is not frame or frame.f_lineno is None:
+        line = self._frames.get(frame)
+        if line is None or frame.f_lineno is None:
             return
         if frame.f_code.co_code[frame.f_lasti] == ENTER_HANDLER:
             return
         if sys.exception() is not self._error or _in_except_block(frame, line):
             self.ended_a_thread = frame.f_code.co_filename == threading.__file__
-            self._catch(self._error)
+            self.let_go()
 
     def on_escape(self, error: BaseException) -> None:
         if not self._caught and self._error is None and self.is_fault(error):
             self._on_raised(error)
             self._error = error
-        self._catch(self._error)
+        self.let_go()
 
-    def _catch(self, error: BaseException | None) -> None:
-        self._error = None
+    def let_go(self) -> None:
+        """Counts as the catch, if none has been seen."""
+        error, self._error = self._error, None
         self._frames.clear()
         if error is not None:
             self._caught = True

@@ -42,8 +42,14 @@ def _of_thread() -> Iterator[str]:
     if torch.is_anomaly_enabled():
         yield "anomaly mode: it is on"
     for kind, stack in (
-        ("dispatch modes", _modes(_get_current_dispatch_mode_stack(), TorchDispatchMode, "__torch_dispatch__")),
-        ("function modes", _modes(_get_current_function_mode_stack(), TorchFunctionMode, "__torch_function__")),
+        (
+            "dispatch modes",
+            _modes(_get_current_dispatch_mode_stack(), TorchDispatchMode, "__torch_dispatch__"),
+        ),
+        (
+            "function modes",
+            _modes(_get_current_function_mode_stack(), TorchFunctionMode, "__torch_function__"),
+        ),
     ):
         if stack:
             yield f"{kind}: the stack holds {', '.join(type(mode).__name__ for mode in stack)}"
@@ -72,4 +78,6 @@ def _of_model(model: nn.Module) -> Iterator[str]:
 
 def facts(models: dict[str, nn.Module]) -> list[str]:
     """Each is "topic: statement"."""
-    return sorted({*_of_thread(), *(fact for model in models.values() for fact in _of_model(model))})
+    return sorted(
+        {*_of_thread(), *(fact for model in models.values() for fact in _of_model(model))}
+    )

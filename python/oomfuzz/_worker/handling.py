@@ -65,7 +65,7 @@ class Route:
         self._arrived_at = 0
         self._is_original = True
         self._deciders: set[CodeType] = set()  # the handler's function and its callers
-        self._thrown_into = 0
+        self._thrown_into: CodeType | None = None  # a context manager's generator
 
     @property
     def under_way(self) -> bool:
@@ -76,7 +76,7 @@ class Route:
             return
         is_original = self._is_fault(error)
         if is_original and _instruction(frame) == _YIELD:
-            self._thrown_into = id(frame)
+            self._thrown_into = frame.f_code
             self._deciders.add(frame.f_code)
             return
         follows = id(frame) in self._frames and any(map(self._is_fault, causes(error)))
@@ -88,12 +88,12 @@ class Route:
             self._is_original = is_original
 
     def on_line(self, frame: FrameType) -> None:
-        if id(frame) == self._thrown_into and self._handler is not None:
+        if frame.f_code is self._thrown_into and self._handler is not None:
             return self._in_context_manager(frame, self._handler)
         if id(frame) not in self._frames:
             return
         if sys.exception() is None and _instruction(frame) != ENTER_HANDLER:
-            self._frames = []
+            self._frames, self._thrown_into = [], None
         elif id(frame) == self._frames[0]:
             self._in_frame(frame)
 
@@ -120,7 +120,7 @@ class Route:
         for statement in statements_in(file):
             for clause, block in zip(statement.excepts, statement.blocks, strict=True):
                 if frame.f_lineno == block.start:
-                    self._thrown_into = 0
+                    self._thrown_into = None
                     self._announce(handler._replace(clause=f"{file}:{clause.start}"))
 
     def _announce(self, handler: Handler) -> None:

@@ -74,7 +74,9 @@ def _as_floats(tensor: torch.Tensor) -> torch.Tensor | None:
     return (torch.view_as_real(host) if host.is_complex() else host).float().contiguous()
 
 
-def visit(objects: Objects, with_gradients: bool, sketch: Callable[[Entry, int, int], None]) -> None:
+def visit(
+    objects: Objects, with_gradients: bool, sketch: Callable[[Entry, int, int], None]
+) -> None:
     """Calls `sketch` with the address and count of each entry's floats, one copy at a time."""
     with unseen():
         for entry, value in _entries(objects, with_gradients):
@@ -92,7 +94,9 @@ def has_half_parameters(objects: Objects) -> bool:
 
 def addresses(objects: Objects) -> set[int]:
     """Of the memory that is state, or gradients, and so no leak."""
-    tensors: list[Any] = [value for scaler in objects.scalers.values() for value in vars(scaler).values()]
+    tensors: list[Any] = [
+        value for scaler in objects.scalers.values() for value in vars(scaler).values()
+    ]
     for model in objects.models.values():
         tensors += [*model.parameters(), *model.buffers()]
     for optimizer in objects.optimizers.values():

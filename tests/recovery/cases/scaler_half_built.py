@@ -1,7 +1,6 @@
 """The usual AMP skip. The first scale() makes two tensors; an OOM at the second breaks the scaler.
 
 Expect: secondary_error
-Options: --all
 """
 
 import torch

@@ -1,7 +1,6 @@
 """The usual AMP skip, with the scaler's own tensors made before the first try.
 
 Expect: none
-Options: --all
 """
 
 import torch

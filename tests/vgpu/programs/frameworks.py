@@ -63,5 +63,9 @@ def under_lightning():
 small = {"vocab_size": 64, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 gpt2 = transformers.GPT2Config(**small, resid_pdrop=0.0, embd_pdrop=0.0, attn_pdrop=0.0)
 llama = transformers.LlamaConfig(**small, intermediate_size=64, num_key_value_heads=2)
-losses = {"gpt2": under_trainer(gpt2), "llama": under_trainer(llama), "lightning": under_lightning()}
+losses = {
+    "gpt2": under_trainer(gpt2),
+    "llama": under_trainer(llama),
+    "lightning": under_lightning(),
+}
 print("\n" + json.dumps({name: {"losses": values} for name, values in losses.items()}))

@@ -1,0 +1,52 @@
+"""Each script's docstring has a line `Expect:` with the kinds of error that it must get, or none,
+and may have a line `Options:`.
+"""
+
+import re
+
+import pytest
+from running import DEVICES, SOURCE, sweep
+
+FOLDERS = SOURCE / "tests/recovery/cases", SOURCE / "examples/handlers"
+CASES = {file.stem: file for folder in FOLDERS for file in sorted(folder.glob("*.py"))}
+# One of each kind, and its correct twin.
+PAIRS = (
+    "accum_double_count",
+    "endless_retry",
+    "one_wording",
+    "retry_inside_except",
+    "stale_autocast",
+    "swallow_every_batch",
+    "unbound_variable",
+)
+
+
+def check(name, *words):
+    text = CASES[name].read_text()
+    expected = set(re.search("^Expect: (.*)", text, re.M)[1].split(", ")) - {"none"}
+    options = " ".join(re.findall("^Options: (.*)", text, re.M)).split()
+    result = sweep(*options, *words, CASES[name], status=1 if expected else 0)
+    assert {each["kind"] for each in result["findings"] if each["severity"] == "error"} == expected
+    handled = any(trial["handler"] for trial in result["trials"])
+    assert handled == (name not in ("no_handler", "raise_from", "save_and_reraise"))
+
+
+@pytest.mark.parametrize(("number", "name"), enumerate(PAIRS))
+def test_a_faulty_script_and_its_twin(number, name):
+    device = ("cpu", "auto")[number % 2]
+    for each in (name, f"{name}_fixed"):
+        check(each, "--device", device, "--steps", 1, "--module", "", "--module", "[012]")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", CASES)
+def test_every_script(name, device):
+    check(name, "--device", device)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", [n for n in CASES if "Expect: none" in CASES[n].read_text()])
+def test_every_point_of_a_correct_script(name, device):
+    check(name, "--device", device, "--all")

@@ -1,0 +1,63 @@
+"""The scenarios that have a handler. CMake makes a CTest test of each function."""
+
+import pytest
+from running import DEVICES, needs_vgpu, sweep
+
+# The frameworks take seconds to import.
+ONE_DEVICE_FIRST = [pytest.param("cpu", marks=pytest.mark.slow), DEVICES[1]]
+
+
+def found(name, device, *words):
+    result = sweep("--scenario", name, "--device", device, *words)
+    assert any(trial["handler"] for trial in result["trials"])
+    return {(f["kind"], f["cause"]) for f in result["findings"] if f["severity"] == "error"}
+
+
+@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+def test_retry_backward(device):
+    words = ["retry_backward", device, "--steps", 1]
+    assert found(*words) == {("secondary_error", "RuntimeError")}
+    assert found(*words, "--", "--retain-graph") == {("wrong_state", "backward")}
+    half_stepped = {("secondary_error", "KeyError"), ("wrong_state", "optimizer_step")}
+    assert found(*words, "--", "--retry-step") == half_stepped
+    if device == "vgpu":
+        assert found(*words, "--allocator", "expandable_segments") == found(*words)
+
+
+@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+def test_accelerate_batch_size(device):
+    assert found("accelerate_batch_size", device) == set()
+
+
+@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+def test_toma_batch_size(device):
+    assert found("toma_batch_size", device) == set()
+
+
+@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+def test_trainer_batch_size(device):
+    half_stepped = {("secondary_error", "KeyError"), ("wrong_state", "optimizer_step")}
+    assert found("trainer_batch_size", device, "--steps", 1) == half_stepped
+
+
+@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+def test_lightning_batch_size(device):
+    assert found("lightning_batch_size", device, "--steps", 1) == {("secondary_error", "KeyError")}
+
+
+@needs_vgpu
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "recognised"),
+    [
+        ("accelerate", {"cuda", "cpu"}),
+        ("trainer", {"cuda", "cpu"}),
+        ("toma", {"cuda", "cpu"}),
+        ("lightning", {"cuda", "cuda-async", "cuda-runtime", "cpu"}),
+    ],
+)
+def test_the_shapes_that_a_framework_recognises(name, recognised):
+    words = ["--error", "all", "--phase", "forward", "--steps", 1, "--sample", 1]
+    result = sweep("--scenario", f"{name}_batch_size", "--device", "vgpu", *words, status=1)
+    assert {trial["error_shape"] for trial in result["trials"] if trial["handler"]} == recognised
+    assert [kind for kind, _, _ in result.findings()] == ["unrecognised_error"]
