@@ -1,10 +1,10 @@
 """The Transformers Trainer with auto_find_batch_size. It saves and reports nothing."""
 
 import tempfile
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import StackDataset
 from transformers import Trainer, TrainingArguments
 
 
@@ -30,5 +30,7 @@ arguments = TrainingArguments(
     disable_tqdm=True,
     dataloader_pin_memory=False,
 )
-rows = StackDataset(x=torch.randn(96, 8), labels=torch.randn(96, 1))
+rows: Any = [
+    {"x": x, "labels": y} for x, y in zip(torch.randn(96, 8), torch.randn(96, 1), strict=True)
+]
 Trainer(model=Regressor(), args=arguments, train_dataset=rows).train()

@@ -1,8 +1,8 @@
 """Turns a tool's own names for modules into those of `named_modules()`."""
 
-import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -38,7 +38,9 @@ def _innermost(names: Iterable[str]) -> str | None:
     """Of several side by side, the tool has claimed no more than what contains them all."""
     paths = {tuple(name.split(".")) if name else () for name in names}
     ancestors = {path[:length] for path in paths for length in range(len(path))}
-    return ".".join(os.path.commonprefix(list(paths - ancestors))) if paths else None
+    levels = zip(*(paths - ancestors), strict=False)
+    shared = takewhile(lambda level: len(set(level)) == 1, levels)
+    return ".".join(level[0] for level in shared) if paths else None
 
 
 def read_tracker(tracker: Any, roots: Roots) -> Answer:

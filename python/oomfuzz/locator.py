@@ -30,7 +30,7 @@ __all__ = ["Location", "annotate", "locate", "start", "watch"]
 
 Node = Any
 _KEY = "oomfuzz.locator"
-_next_sequence_nr = torch._C._autograd._get_sequence_nr  # type: ignore[attr-defined]
+_next_sequence_nr = torch._C._autograd._get_sequence_nr
 _current_node = torch._C._current_autograd_node
 
 
@@ -240,13 +240,12 @@ def _noting_tensor_hooks(register: Callable[..., Any]) -> Callable[..., Any]:
     """A tensor's hooks run before its node's own."""
 
     def register_hook(tensor: torch.Tensor, hook: Callable[..., Any]) -> Any:
-        @torch.utils.hooks.unserializable_hook
         def noted_hook(gradient: torch.Tensor) -> Any:
             if backward := _backwards.get(torch._C._current_graph_task_id()):
                 backward.note()
             return hook(gradient)
 
-        return register(tensor, noted_hook)
+        return register(tensor, torch.utils.hooks.unserializable_hook(noted_hook))
 
     return register_hook
 

@@ -81,7 +81,7 @@ def test_a_driver_fault_reaches_the_allocators_own_calls_and_pinned_memory(tmp_p
     result = fail(tmp_path, program, *mode_options(mode), "--fault", "driver")
     call = {"native": "cudaMalloc", "expandable_segments": "cuMemCreate"}.get(mode, mode)
     assert [point["call"] for point in result["points"]] == [call, "cudaHostAlloc"]
-    # The caching allocator tries again. Whether the async backend does depends on PyTorch's version.
+    # The caching allocator tries again. The async backend does so only in newer versions.
     first = result["trials"][0]
     retried = first["error"] is None
     assert retried or (mode, first["error"]["type"]) == ("cudaMallocAsync", "OutOfMemoryError")

@@ -58,9 +58,8 @@ def test_each_planted_bug_gets_its_own_diagnosis(tmp_path):
     words = [f"--tool={write(tmp_path / 'intact.py', source + ADAPTER)}"]
     for name, (right, wrong, more) in BUGS.items():
         assert source.count(right) == 1
-        words.append(
-            f"--tool={write(tmp_path / f'{name}.py', source.replace(right, wrong) + ADAPTER + more)}"
-        )
+        copy = write(tmp_path / f"{name}.py", source.replace(right, wrong) + ADAPTER + more)
+        words.append(f"--tool={copy}")
     body = """
         step()
         model(torch.ones(3, 4, device=DEV)).sum().backward()
@@ -70,7 +69,8 @@ def test_each_planted_bug_gets_its_own_diagnosis(tmp_path):
     result = sweep(*where, *words, training_script(tmp_path, body), status=1)
     found = {(trial["tool"], trial["attribution"]["diagnosis"]) for trial in result["trials"]}
     assert {pair for pair in found if pair[1]} == {(name, name) for name in BUGS}
-    assert ("intact", None) in found
+    intact = [trial["attribution"] for trial in result["trials"] if trial["tool"] == "intact"]
+    assert {said["verdict"] for said in intact} == {"exact"}
 
 
 @pytest.mark.slow

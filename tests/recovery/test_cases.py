@@ -31,11 +31,11 @@ def check(name, *words):
     assert handled == (name not in ("no_handler", "raise_from", "save_and_reraise"))
 
 
-@pytest.mark.parametrize(("number", "name"), enumerate(PAIRS))
+@pytest.mark.parametrize(("number", "name"), list(enumerate(PAIRS)))
 def test_a_faulty_script_and_its_twin(number, name):
     device = ("cpu", "auto")[number % 2]
     for each in (name, f"{name}_fixed"):
-        check(each, "--device", device, "--steps", 1, "--module", "", "--module", "[012]")
+        check(each, "--device", device, "--steps", 1, "--phase", "forward,backward", "--sample", 8)
 
 
 @pytest.mark.slow

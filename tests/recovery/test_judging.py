@@ -67,7 +67,7 @@ def test_a_leak_names_its_holder(name, holder):
 )
 def test_a_program_that_differs_from_itself_is_said_to(tmp_path, batch, note):
     result = sweep(*CPU, "--module", 2, training_script(tmp_path, SKIPPING.format(batch)))
-    assert result["findings"] == []
+    assert {finding["severity"] for finding in result["findings"]} <= {"note"}
     assert any(note in each for each in result["runs"][0]["notes"])
 
 

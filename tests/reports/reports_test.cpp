@@ -26,9 +26,9 @@ ExitStatus status_of(const model::Run& run) { return reports::conclude({run}).st
 
 TEST(Terminal, ShowsDeviceCoverageTruthAnswerAndReplay) {
   const std::string text = reports::render(judged(answer("forward", "fc8")), "bin/oomfuzz");
-  for (const char* part : {"vgpu", "no values are computed", "tried 1 of 7", "New error",
-                           "truth: backward, module block.fc5", "train.py:12",
-                           "\"forward_fc8\", wrong", "Replay: bin/oomfuzz --nth 1 train.py"}) {
+  for (const char* part :
+       {"vgpu", "a virtual GPU", "tried 1 of 7", "New error", "truth: backward, module block.fc5",
+        "train.py:12", "\"forward_fc8\", wrong", "Replay: bin/oomfuzz --nth 1 train.py"}) {
     EXPECT_THAT(text, HasSubstr(part));
   }
 }

@@ -134,7 +134,7 @@ def test_extension():
 
 
 def thread_local_at(name, device, truth, *words):
-    """A point of the scenario's own kind is reached, and TraceML fails there as it does anywhere."""
+    """A point of the scenario's own kind is reached, and TraceML fails there as ever."""
     result = scenario(name, device, "--steps", 1, "--phase", "backward", *words)
     assert answers(result, **truth)
     assert (THREAD_LOCAL in result.findings()) == (device == "vgpu")

@@ -1,18 +1,21 @@
 """Runs a user's own invariant. docs/recovery.md is the interface."""
 
+import linecache
 import os
 import runpy
 import sys
-import traceback
 from types import SimpleNamespace
 
 from oomfuzz._worker.inventory import Objects
 
 
 def _in_words(error: BaseException, file: str) -> str:
-    own = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
-    place = f" at {os.path.basename(file)}:{own[-1].lineno}" if own else ""
-    return f"{type(error).__name__}{place}: {str(error) or (own[-1].line if own else '')}"
+    line, entry = 0, error.__traceback__
+    while entry is not None:
+        line = entry.tb_lineno if entry.tb_frame.f_code.co_filename == file else line
+        entry = entry.tb_next
+    place = f" at {os.path.basename(file)}:{line}" if line else ""
+    return f"{type(error).__name__}{place}: {str(error) or linecache.getline(file, line).strip()}"
 
 
 class Check:

@@ -16,7 +16,8 @@ from oomfuzz._worker.landmarks import MACHINERY
 from oomfuzz._worker.statements import statements_in
 
 ENTER_HANDLER = dis.opmap["PUSH_EXC_INFO"]
-ONLY_RERAISE = (*MACHINERY, contextlib.__file__)
+# Files and folders whose `except` blocks pass the error on. The tool under test joins them.
+NO_HANDLERS = [*MACHINERY, contextlib.__file__]
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _YIELD = dis.opmap["YIELD_VALUE"]
@@ -72,7 +73,7 @@ class Route:
         return bool(self._frames)
 
     def on_exception(self, frame: FrameType, error: BaseException) -> None:
-        if frame.f_code.co_filename.startswith(ONLY_RERAISE):
+        if frame.f_code.co_filename.startswith(tuple(NO_HANDLERS)):
             return
         is_original = self._is_fault(error)
         if is_original and _instruction(frame) == _YIELD:

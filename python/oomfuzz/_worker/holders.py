@@ -80,7 +80,8 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
 def names_of_holders(models: dict[str, nn.Module]) -> dict[int, str]:
     """By the address of the memory that each holds; the shortest way there, and hooks first."""
     names: dict[int, str] = {}
-    queue, seen = deque(_starts(models)), set()
+    queue = deque(_starts(models))
+    seen: set[int] = set()
     with unseen():
         while queue and len(seen) < _MOST_OBJECTS:
             name, value = queue.popleft()

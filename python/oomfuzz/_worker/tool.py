@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from oomfuzz._worker.handling import NO_HANDLERS
+
 _TEXT_FIELDS = ("phase", "module", "root", "activity", "op", "node", "source", "thread")
 _NUMBER_FIELDS = ("step", "micro_batch", "device_index")
 _FIELDS = _TEXT_FIELDS + _NUMBER_FIELDS
@@ -67,6 +69,7 @@ def _load(file: str) -> ModuleType:
 class Tool:
     def __init__(self, file: str) -> None:
         self._module = _load(file)
+        NO_HANDLERS.append(file)
         self._roots: list[weakref.ref[nn.Module]] = []
         for signature in ("attach(model)", "report(error)"):
             if not callable(getattr(self._module, signature.partition("(")[0], None)):

@@ -15,7 +15,7 @@ EXPECTED = {
     "anomaly": ("silent no_answer", "near", "silent blind_spot"),
     "locator": ("exact", "exact", "exact"),
     "mem_tracker": ("silent lost_before_catch", "exact", "silent blind_spot"),
-    "memory_tracker": ("near off_by_one", "silent no_answer", "silent blind_spot"),
+    "memory_tracker": ("exact", "silent no_answer", "silent blind_spot"),
     "mod_tracker": ("silent lost_before_catch", "wrong thread_local", "silent blind_spot"),
     "module_tracker": ("exact", "wrong thread_local", "silent blind_spot"),
     "oom_observer": ("near", "near", "near"),

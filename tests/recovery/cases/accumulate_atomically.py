@@ -1,4 +1,5 @@
-"""Gradient accumulation where a micro-batch is added only once all its gradients exist; failed ones are dropped.
+"""Gradient accumulation where a micro-batch is added only once all its gradients exist; failed ones
+are dropped.
 
 Expect: none
 """
@@ -25,7 +26,7 @@ for step in range(6):
         except torch.OutOfMemoryError:
             print(f"dropping micro-batch {step}.{micro}")
             continue
-        for p, g in zip(params, grads):
+        for p, g in zip(params, grads, strict=False):
             p.grad += g
         used += 1
     if used:

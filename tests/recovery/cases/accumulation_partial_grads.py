@@ -1,4 +1,5 @@
-"""Retries a micro-batch during accumulation; gradients that the failed backward had already added are counted twice.
+"""Retries a micro-batch during accumulation; gradients that the failed backward had already added
+are counted twice.
 
 Expect: wrong_state
 """
@@ -18,7 +19,7 @@ ACCUM = 2
 
 for i in range(6 * ACCUM):
     x = torch.randn(64, 16, device=device)
-    for attempt in range(3):
+    for _attempt in range(3):
         try:
             (F.mse_loss(model(x), x[:, :2]) / ACCUM).backward()
             break

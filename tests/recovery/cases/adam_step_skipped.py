@@ -1,4 +1,5 @@
-"""Skips the batch with Adam's step inside the try: a half-applied update stays, and half-built state raises KeyError on the next step.
+"""Skips the batch with Adam's step inside the try: a half-applied update stays, and half-built
+state raises KeyError on the next step.
 
 Expect: wrong_state, secondary_error
 """

@@ -1,4 +1,5 @@
-"""Doubles the number of accumulation chunks after an OOM and redoes the whole batch, weighting uneven chunks.
+"""Doubles the number of accumulation chunks after an OOM and redoes the whole batch, weighting
+uneven chunks.
 
 Expect: none
 """
@@ -12,7 +13,7 @@ torch.manual_seed(0)
 
 
 def accumulate(model, x, y, chunks):
-    for xs, ys in zip(x.chunk(chunks), y.chunk(chunks)):
+    for xs, ys in zip(x.chunk(chunks), y.chunk(chunks), strict=False):
         (F.cross_entropy(model(xs), ys, reduction="sum") / len(x)).backward()
 
 

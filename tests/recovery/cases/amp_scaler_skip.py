@@ -1,4 +1,5 @@
-"""Autocast with a GradScaler (initialised up front); a batch that fails is skipped, unscale and step are outside the try.
+"""Autocast with a GradScaler (initialised up front); a batch that fails is skipped, unscale and
+step are outside the try.
 
 Expect: none
 """
@@ -23,7 +24,7 @@ def scaled_backward(x, y):
     scaler.scale(loss).backward()
 
 
-for step in range(6):
+for _step in range(6):
     x, y = torch.randn(64, 32, device=device), torch.randint(8, (64,), device=device)
     opt.zero_grad()
     try:

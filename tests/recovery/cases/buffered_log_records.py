@@ -1,4 +1,5 @@
-"""Logs the OOM to a buffering MemoryHandler; the buffered record's exc_info holds the failed activations for the rest of the run.
+"""Logs the OOM to a buffering MemoryHandler; the buffered record's exc_info holds the failed
+activations for the rest of the run.
 
 Expect: leak
 """

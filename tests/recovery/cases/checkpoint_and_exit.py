@@ -1,4 +1,5 @@
-"""Saves an emergency checkpoint on OOM and exits with status 75 so that the cluster requeues the job.
+"""Saves an emergency checkpoint on OOM and exits with status 75 so that the cluster requeues the
+job.
 
 Expect: none
 """

@@ -1,4 +1,5 @@
-"""The handler frees `logits` and `loss` with del, but they are unbound when the forward pass is what failed.
+"""The handler frees `logits` and `loss` with del, but they are unbound when the forward pass is
+what failed.
 
 Expect: secondary_error
 """

@@ -28,7 +28,7 @@ def with_retry(fn):
 @with_retry
 @torch.no_grad()
 def update_ema(ema, model):
-    for e, p in zip(ema.parameters(), model.parameters()):
+    for e, p in zip(ema.parameters(), model.parameters(), strict=False):
         e.copy_(0.8 * e + 0.2 * p)
 
 

@@ -20,13 +20,13 @@ class EMA:
 
     @torch.no_grad()
     def update(self, model):
-        pairs = list(zip(self.module.parameters(), model.parameters()))
+        pairs = list(zip(self.module.parameters(), model.parameters(), strict=False))
         try:
             fresh = [self.decay * e + (1 - self.decay) * p for e, p in pairs]
         except torch.OutOfMemoryError:
             print("no room for the EMA update, skipping it")
             return
-        for (e, _), value in zip(pairs, fresh):
+        for (e, _), value in zip(pairs, fresh, strict=False):
             e.copy_(value)
 
 

@@ -1,4 +1,5 @@
-"""Validation halves its batch size on OOM, restores train mode in a finally and feeds ReduceLROnPlateau.
+"""Validation halves its batch size on OOM, restores train mode in a finally and feeds
+ReduceLROnPlateau.
 
 Expect: none
 """
@@ -15,7 +16,7 @@ def total_loss(model, x, y, size):
     with torch.inference_mode():
         return sum(
             F.cross_entropy(model(a), b, reduction="sum").item()
-            for a, b in zip(x.split(size), y.split(size))
+            for a, b in zip(x.split(size), y.split(size), strict=False)
         )
 
 

@@ -1,4 +1,5 @@
-"""A generator trains over a shuffled DataLoader and yields losses, skipping batches that do not fit.
+"""A generator trains over a shuffled DataLoader and yields losses, skipping batches that do not
+fit.
 
 Expect: none
 """

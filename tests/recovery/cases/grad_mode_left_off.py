@@ -1,4 +1,5 @@
-"""Validation turns grad mode off by hand; an OOM skips turning it back on, and the next backward raises.
+"""Validation turns grad mode off by hand; an OOM skips turning it back on, and the next backward
+raises.
 
 Expect: stale_context, secondary_error
 """

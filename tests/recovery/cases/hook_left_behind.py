@@ -1,4 +1,5 @@
-"""A contextmanager without try/finally installs shape-tracing hooks; an OOM in its body leaves them on the model.
+"""A contextmanager without try/finally installs shape-tracing hooks; an OOM in its body leaves them
+on the model.
 
 Expect: stale_context
 """

@@ -1,4 +1,5 @@
-"""Logs the OOM with exc_info, keeps the traceback as text only, and redoes the step with activation checkpointing on.
+"""Logs the OOM with exc_info, keeps the traceback as text only, and redoes the step with activation
+checkpointing on.
 
 Expect: none
 """

@@ -1,4 +1,5 @@
-"""No Module and no optimizer: bare tensors, with new weights and momentum built out of place and swapped in only on success.
+"""No Module and no optimizer: bare tensors, with new weights and momentum built out of place and
+swapped in only on success.
 
 Expect: none
 """
@@ -13,8 +14,8 @@ def updated(weights, velocity, x, y):
     w1, w2 = leaves = [w.detach().requires_grad_() for w in weights]
     loss = ((x @ w1).tanh() @ w2 - y).square().mean()
     grads = torch.autograd.grad(loss, leaves)
-    velocity = [0.9 * v + g for v, g in zip(velocity, grads)]
-    return [w - 0.05 * v for w, v in zip(weights, velocity)], velocity
+    velocity = [0.9 * v + g for v, g in zip(velocity, grads, strict=False)]
+    return [w - 0.05 * v for w, v in zip(weights, velocity, strict=False)], velocity
 
 
 weights = [0.2 * torch.randn(16, 96, device=device), 0.2 * torch.randn(96, 2, device=device)]

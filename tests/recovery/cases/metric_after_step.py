@@ -1,4 +1,5 @@
-"""The retried function computes accuracy after the update; a failure there steps the optimizer and scheduler twice on one batch.
+"""The retried function computes accuracy after the update; a failure there steps the optimizer and
+scheduler twice on one batch.
 
 Expect: wrong_state
 """

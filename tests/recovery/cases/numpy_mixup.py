@@ -1,4 +1,5 @@
-"""Mixup and noise drawn from a numpy Generator and `random` inside the try; a retry just draws a new augmentation.
+"""Mixup and noise drawn from a numpy Generator and `random` inside the try; a retry just draws a
+new augmentation.
 
 Expect: none
 """
@@ -32,7 +33,7 @@ def mixup_backward(rows):
 
 for step in range(6):
     rows = rng.choice(512, 96, replace=False)
-    for attempt in range(3):
+    for _attempt in range(3):
         opt.zero_grad()
         try:
             mixup_backward(rows)

@@ -1,4 +1,5 @@
-"""Feature distillation with a temporary hook removed in a finally; a batch that fails goes to the back of the queue once.
+"""Feature distillation with a temporary hook removed in a finally; a batch that fails goes to the
+back of the queue once.
 
 Expect: none
 """

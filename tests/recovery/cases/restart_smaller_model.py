@@ -1,4 +1,5 @@
-"""Tries widths from large to small; an OOM anywhere discards the run and starts again from the same seed.
+"""Tries widths from large to small; an OOM anywhere discards the run and starts again from the same
+seed.
 
 Expect: none
 """

@@ -1,4 +1,5 @@
-"""The whole step, Adam included, is in the try; on OOM the model, optimizer and RNG are rolled back and the step is redone.
+"""The whole step, Adam included, is in the try; on OOM the model, optimizer and RNG are rolled back
+and the step is redone.
 
 Expect: none
 """

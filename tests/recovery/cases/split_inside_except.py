@@ -1,4 +1,5 @@
-"""Recurses with more chunks from inside the except block, so the traceback keeps the failed attempt's activations alive.
+"""Recurses with more chunks from inside the except block, so the traceback keeps the failed
+attempt's activations alive.
 
 Expect: leak
 """
@@ -19,7 +20,7 @@ opt = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
 def gradients(x, y, chunks=1):
     opt.zero_grad()
     try:
-        for a, b in zip(x.chunk(chunks), y.chunk(chunks)):
+        for a, b in zip(x.chunk(chunks), y.chunk(chunks), strict=False):
             (F.mse_loss(model(a), b) / chunks).backward()
     except torch.cuda.OutOfMemoryError:
         if chunks >= 8:

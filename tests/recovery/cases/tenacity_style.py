@@ -1,4 +1,5 @@
-"""A tenacity-like `for attempt in retrying(): with attempt:` loop; the OOM is swallowed by __exit__, with no except clause.
+"""A tenacity-like `for attempt in retrying(): with attempt:` loop; the OOM is swallowed by
+__exit__, with no except clause.
 
 Expect: none
 """

@@ -1,4 +1,5 @@
-"""A Trainer class with Adam and cosine decay; forward and backward are retried, the step is outside the try.
+"""A Trainer class with Adam and cosine decay; forward and backward are retried, the step is outside
+the try.
 
 Expect: none
 """

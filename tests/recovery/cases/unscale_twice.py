@@ -1,4 +1,5 @@
-"""Retries forward, backward, unscale_ and clipping together; after a failure in clipping, unscale_ is called a second time and raises.
+"""Retries forward, backward, unscale_ and clipping together; after a failure in clipping, unscale_
+is called a second time and raises.
 
 Expect: secondary_error
 """

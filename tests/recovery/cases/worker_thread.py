@@ -1,4 +1,5 @@
-"""Training runs in a worker thread fed by a queue; a failed batch is retried there once the except block has ended.
+"""Training runs in a worker thread fed by a queue; a failed batch is retried there once the except
+block has ended.
 
 Expect: none
 """
