@@ -71,7 +71,11 @@ bool names_earlier_step(const Evidence& seen) {
 // Whether the tool still knew the place at the fault. Bare `raw` text can only be seen to differ.
 bool knew_better(const Evidence& seen, const model::Answer& at_fault) {
   if (at_fault.fields.empty()) {
-    return at_fault.raw && !seen.attribution.answer.raw.value_or("").starts_with(*at_fault.raw);
+    const bool has_fields = std::any_of(
+        seen.run.tools.begin(), seen.run.tools.end(),
+        [&](const model::Tool& tool) { return tool.name == seen.tool && !tool.fields.empty(); });
+    const bool both_silent = has_fields && seen.attribution.answer.fields.empty();
+    return !both_silent && at_fault.raw && at_fault.raw != seen.attribution.answer.raw;
   }
   const Verdict verdict = compare(at_fault, seen.trial, seen.run).verdict;
   return verdict == Verdict::exact || verdict == Verdict::near;

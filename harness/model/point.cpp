@@ -6,12 +6,12 @@
 namespace oomfuzz::model {
 
 std::vector<std::int64_t> live_bytes(const std::vector<Point>& census, std::int64_t first,
-                                     std::int64_t last) {
+                                     std::int64_t last, bool with_unfreed) {
   last = std::min(last, std::ssize(census));
   std::vector<std::int64_t> changes(std::max<std::int64_t>(last - first + 1, 0));
   for (std::int64_t nth = first; nth <= last; ++nth) {
     const Point& point = census[nth - 1];
-    changes[nth - first] += point.bytes;
+    if (with_unfreed || point.freed_after) changes[nth - first] += point.bytes;
     if (point.freed_after && *point.freed_after < last) {
       changes[*point.freed_after + 1 - first] -= point.bytes;
     }

@@ -39,6 +39,6 @@ struct Point {
 // For each of the census's points from `first` to `last`, how many of their bytes are alive with
 // it.
 std::vector<std::int64_t> live_bytes(const std::vector<Point>& census, std::int64_t first,
-                                     std::int64_t last);
+                                     std::int64_t last, bool with_unfreed = true);
 
 }  // namespace oomfuzz::model

@@ -56,7 +56,8 @@ class LeakJudge {
  public:
   LeakJudge(Inquiry& inquiry, const Subject& subject, const model::Pass& pass)
       : inquiry_(inquiry), points_(inquiry.run().points), subject_(subject), pass_(pass) {
-    const auto live = model::live_bytes(points_, pass.first, pass.last);
+    // Without what is never freed: a first pass makes workspaces far larger than itself.
+    const auto live = model::live_bytes(points_, pass.first, pass.last, false);
     peak_ = live.empty() ? 0 : *std::max_element(live.begin(), live.end());
   }
 
