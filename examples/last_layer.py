@@ -1,16 +1,14 @@
 """A tool that remembers the last leaf module to start. Try: oomfuzz --tool THIS_FILE train.py"""
 
-import types
 from functools import partial
 
 from torch import Tensor, nn
 
-FIELDS = ("phase", "module")
-last = types.SimpleNamespace()
+last: dict[str, str] = {}
 
 
 def remember(phase: str, name: str, *_: object) -> None:
-    last.place = {"phase": phase, "module": name, "raw": f"{phase} of {name}"}
+    last.update(phase=phase, module=name, raw=f"{phase} of {name}")
 
 
 def watch_backward(name: str, module: nn.Module, inputs: object, output: object) -> None:
@@ -25,9 +23,5 @@ def attach(model: nn.Module) -> None:
             module.register_forward_hook(partial(watch_backward, name))
 
 
-def peek() -> dict[str, str] | None:
-    return getattr(last, "place", None)
-
-
-def report(error: BaseException) -> dict[str, str] | None:
-    return peek()
+def report(error: BaseException) -> dict[str, str]:
+    return last

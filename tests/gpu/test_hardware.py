@@ -37,6 +37,8 @@ def sequences(report):
     by_thread = {}
     for point in report["points"]:
         truth = point["truth"]
+        if any(name in (truth["op"] or "") for name in ("conv", "batch_norm")):
+            continue  # cuDNN's workspaces are not modelled
         row = [point["bytes"], truth["phase"], truth["module"], truth["op"], point["call"]]
         by_thread.setdefault(f"{truth['thread']} {truth['device_index']}", []).append(row)
     return by_thread
@@ -44,12 +46,13 @@ def sequences(report):
 
 def verdicts(report):
     return {
-        (trial["site"], trial["occurrence"]): (
+        (trial["site"], trial["truth"]["step"], trial["truth"]["micro_batch"]): (
             trial["fired"],
             trial["outcome"],
             (trial["attribution"] or {}).get("verdict"),
         )
         for trial in report["trials"]
+        if trial["round"] == 0
     }
 
 
