@@ -70,6 +70,11 @@ void judge_observer_effect(Inquiry& inquiry) {
     const model::Control* with = inquiry.control({tool.name});
     const model::Control* clean = inquiry.control({});
     if (with == nullptr || clean == nullptr || clean->failed) continue;
+    if (with->timed_out) {
+      inquiry.note("Whether " + tool.name +
+                   " changes the program was not judged: that run timed out.");
+      continue;
+    }
     const auto difference = with->failed ? std::nullopt : compare_runs(*with, *clean);
     if (!with->failed && !difference) {
       compare_allocations(inquiry, tool.name, *with);

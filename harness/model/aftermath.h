@@ -96,7 +96,8 @@ struct Aftermath {
   std::vector<Held> at_retry;
   std::vector<Held> for_good;
   std::optional<std::string> failed_check;
-  int steps = 0;  // that trained anything, since the fault
+  std::optional<std::string> failed_probe;  // there are then no checkpoints and no holders
+  int steps = 0;                            // that trained anything, since the fault
   bool exited = false;
   bool endless = false;     // stopped for failing again and again
   bool deliberate = false;  // the error that ended it was the program's own `raise`

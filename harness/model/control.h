@@ -26,6 +26,7 @@ struct Control {
   Aftermath aftermath;
   std::vector<Pass> passes;
   std::vector<Point> points;  // only with a tool
+  bool timed_out = false;
 
   bool operator==(const Control&) const = default;
 };

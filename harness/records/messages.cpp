@@ -89,6 +89,7 @@ void members(auto& visit, Checkpointed& checkpointed) {
   visit("state", checkpointed.state);
 }
 void members(auto& visit, CheckFailed& failed) { visit("text", failed.text); }
+void members(auto& visit, ProbeFailed& failed) { visit("text", failed.text); }
 void members(auto& visit, PassBegan& began) {
   visit("first", began.first);
   visit("step", began.step);

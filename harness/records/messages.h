@@ -130,6 +130,9 @@ struct Checkpointed {
 struct CheckFailed {
   std::string text;
 };
+struct ProbeFailed {
+  std::string text;
+};
 struct PassBegan {
   std::int64_t first = 0;
   int step = 0;
@@ -182,8 +185,8 @@ struct Ended {
 using Record =
     std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Remark, UsesAllocator,
                  Checked, RanOut, Fired, Surfaced, Raised, FailedAgain, Handled, Retried, Resumed,
-                 Lingered, UsesHalfPrecision, Checkpointed, CheckFailed, PassBegan, PassEnded,
-                 ToolRead, ToolCalled, ToolReturned, ToolInspected, Ended>;
+                 Lingered, UsesHalfPrecision, Checkpointed, CheckFailed, ProbeFailed, PassBegan,
+                 PassEnded, ToolRead, ToolCalled, ToolReturned, ToolInspected, Ended>;
 
 // One line, without its newline. `Message` is Order, Reply or Record.
 template <typename Message>

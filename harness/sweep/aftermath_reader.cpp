@@ -50,6 +50,9 @@ model::Aftermath AftermathReader::read(const Execution& execution) {
     seen.half_precision |= std::holds_alternative<records::UsesHalfPrecision>(record);
     seen.steps += std::holds_alternative<records::Stepped>(record) ? 1 : 0;
   }
+  if (const auto* failed = execution.last<records::ProbeFailed>()) {
+    seen = {.retried = seen.retried, .failed_probe = failed->text, .steps = seen.steps};
+  }
   const auto* ended = execution.last<records::Ended>();
   seen.exited = ended == nullptr || ended->ending == Ending::finished;
   seen.endless = ended != nullptr && ended->ending == Ending::stopped_failing;
@@ -69,6 +72,7 @@ model::Control AftermathReader::read_control(const model::ControlKey& key,
   control.aftermath.steps = checkpoints.empty() ? 0 : checkpoints.back().step;
   control.passes = passes_in(execution, control.aftermath.steps);
   control.points = std::move(census.points);
+  control.timed_out = execution.timed_out;
   return control;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "harness/model/wording.h"
 
@@ -99,6 +100,17 @@ void add_notes(model::Run& run, records::Ending census_ending) {
         fmt::format("In {} no Python code caught the error, so the tool was not "
                     "asked.",
                     model::counted(count, "trial")));
+  }
+  std::set<std::optional<std::string>> failures;
+  for (const Trial& trial : run.trials) {
+    if (trial.handler) failures.insert(trial.aftermath.failed_probe);
+  }
+  for (const model::Control& control : run.controls)
+    failures.insert(control.aftermath.failed_probe);
+  if (!failures.empty() && *failures.rbegin()) {
+    run.notes.push_back(
+        "State, context and leaks cannot be judged where oomfuzz failed to read them: " +
+        failures.rbegin()->value_or(""));
   }
   for (const model::Tool& tool : run.tools) {
     if (run.dry_run && !tool.unavailable && !tool.reads_along) {

@@ -82,7 +82,8 @@ class ProgramRun final : agent::Host {
     try {
       work();
     } catch (const std::exception& error) {
-      end_process(channel_, {Ending::broke, model::Error{"a probe failed", error.what()}}, 1);
+      const std::string text = error.what();
+      channel_.send(records::ProbeFailed{text.substr(0, text.find('\n'))});
     }
   }
 

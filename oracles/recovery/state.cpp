@@ -64,6 +64,36 @@ std::set<std::int64_t> landmarks(const model::Run& run, const Subject& subject,
   return found;
 }
 
+// Where a pass begins inside step(), its reference is half stepped too. The optimizer's own count
+// of its steps still gives that away.
+std::optional<Difference> step_counted_twice(const Trial& trial, const model::Control& clean) {
+  if (trial.aftermath.checkpoints.empty()) return std::nullopt;
+  const model::Checkpoint& own = trial.aftermath.checkpoints.front();
+  const auto counts_of = [](const model::Checkpoint& checkpoint) {
+    model::State counts;
+    std::set<std::string> optimizers;
+    for (const model::Sketch& sketch : checkpoint.state ? *checkpoint.state : model::State()) {
+      if (sketch.part != model::Part::optimizer) continue;
+      optimizers.insert(sketch.owner);
+      if (sketch.count == 1 && sketch.name.ends_with(".step")) counts.push_back(sketch);
+    }
+    // Of several, a skip changes which one takes which step.
+    return optimizers.size() == 1 ? counts : model::State();
+  };
+  for (const model::Checkpoint& other : clean.aftermath.checkpoints) {
+    if (other.step != own.step || other.at_exit != own.at_exit) continue;
+    for (const model::Sketch& count : counts_of(own)) {
+      for (const model::Sketch& usual : counts_of(other)) {
+        if (usual.name != count.name || usual.sums[0] >= count.sums[0]) continue;
+        return Difference{'`' + count.name + '`',
+                          fmt::format("is {:g}, and {:g} in", count.sums[0], usual.sums[0]),
+                          fmt::format("after step {}", own.step - 1)};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 const char* cure_for(Phase phase) {
   if (phase == Phase::optimizer_step) {
     return "Half a step cannot be repeated: keep step() out of the try, or restore a snapshot.";
@@ -94,7 +124,17 @@ class StateJudge {
     const Trial* reference = first_caught(inquiry_, subject_, pass->first, recovered);
     if (reference == nullptr) return false;
     const StateComparison plain = against(trial_, *reference);
-    if (plain.difference) explain(*pass, *reference, *plain.difference);
+    const bool began_in_step = reference->truth && reference->truth->phase == Phase::optimizer_step;
+    if (plain.difference) {
+      explain(*pass, *reference, *plain.difference);
+    } else if (const auto twice =
+                   began_in_step ? step_counted_twice(trial_, clean_) : std::nullopt) {
+      inquiry_.find(subject_.key(Kind::wrong_state, name_of(Phase::optimizer_step)),
+                    Severity::error, &trial_,
+                    fmt::format("{}{}. {}", subject_.opening(), twice->in_words("the clean run"),
+                                cure_for(Phase::optimizer_step)),
+                    -1);
+    }
     return plain.difference || plain.compared > 0;
   }
 

@@ -71,6 +71,13 @@ def test_a_program_that_differs_from_itself_is_said_to(tmp_path, batch, note):
     assert any(note in each for each in result["runs"][0]["notes"])
 
 
+def test_state_that_cannot_be_read_is_said_to_be_so_and_blames_nobody(tmp_path):
+    body = "model.named_buffers = None\nif True:" + SKIPPING.format("torch.ones(3, 4)")
+    result = sweep(*CPU, "--module", 2, training_script(tmp_path, body))
+    assert result["findings"] == []
+    assert any("failed to read them: TypeError" in note for note in result["runs"][0]["notes"])
+
+
 def test_a_check_finds_a_bug_that_is_the_same_at_every_point(tmp_path):
     body = (
         "steps = 0\n"

@@ -20,7 +20,7 @@ ENTER_HANDLER = dis.opmap["PUSH_EXC_INFO"]
 NO_HANDLERS = [*MACHINERY, contextlib.__file__]
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
-_YIELD = dis.opmap["YIELD_VALUE"]
+_AT_YIELD = dis.opmap["YIELD_VALUE"], dis.opmap["RESUME"]  # the second from Python 3.13 on
 _GIVING_UP = re.compile(r"(?i)memory|\boom|oom\b|too (large|big)|\bfits?\b|giving up")
 
 
@@ -76,7 +76,7 @@ class Route:
         if frame.f_code.co_filename.startswith(tuple(NO_HANDLERS)):
             return
         is_original = self._is_fault(error)
-        if is_original and _instruction(frame) == _YIELD:
+        if is_original and _instruction(frame) in _AT_YIELD:
             self._thrown_into = frame.f_code
             self._deciders.add(frame.f_code)
             return

@@ -1,5 +1,6 @@
 """Who keeps a failed attempt's memory alive. The first three find out by letting go of it."""
 
+import contextlib
 import gc
 import inspect
 import sys
@@ -73,8 +74,9 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
         yield from (("", item) for item in gc.get_referents(value))
     elif kind is FunctionType:
         yield from (("", cell) for cell in value.__closure__ or ())
-    elif not issubclass(kind, type | ModuleType) and kind.__dictoffset__:
-        yield from object.__getattribute__(value, "__dict__").items()
+    elif not issubclass(kind, type | ModuleType):
+        with contextlib.suppress(AttributeError):
+            yield from object.__getattribute__(value, "__dict__").items()
 
 
 def names_of_holders(models: dict[str, nn.Module]) -> dict[int, str]:

@@ -154,7 +154,10 @@ class Inventory:
         trained = {id(p) for each in self._stepped.values() for p in parameters_of(each)}
         kept = {}  # wrappers share the state of the real one
         for each in found:
-            if not isinstance(each, Optimizer) or "param_groups" not in vars(each):
+            if (
+                not isinstance(each, Optimizer)
+                or not {"param_groups", "state"} <= vars(each).keys()
+            ):
                 continue
             own = [id(parameter) for parameter in parameters_of(each)]
             first = next((names[key] for key in own if key in names), None)

@@ -109,9 +109,13 @@ def test_a_file_that_is_no_tool_is_bad_input(tmp_path):
 
 @needs_vgpu
 def test_only_thread_local_state_is_called_so(tmp_path):
-    shared = (SOURCE / "examples/last_layer.py").read_text()
-    local = shared.replace("types.SimpleNamespace()", "__import__('threading').local()")
-    cleared = shared.replace("    return peek()", "    return {'phase': 'other'}")
+    shared = (SOURCE / "examples/last_layer.py").read_text() + "def peek(): return dict(last)\n"
+    local = shared.replace("last.update(", "vars(own).update(") + (
+        "own = __import__('threading').local()\n"
+        "def peek(): return dict(vars(own))\n"
+        "def report(error): return peek()\n"
+    )
+    cleared = shared.replace("    return last", "    return {'phase': 'other'}")
     assert shared not in (local, cleared)
     tools = options(tmp_path, shared=shared, local=local, cleared=cleared)
     words = ["--device", "vgpu", "--thread", "autograd", "--module", "*"]
