@@ -10,6 +10,13 @@ using model::Device;
 using model::KnownFinding;
 using model::Run;
 
+bool is_fixed(const KnownFinding& known, const Run& run) {
+  return std::any_of(run.tools.begin(), run.tools.end(), [&](const model::Tool& tool) {
+    return tool.name == known.key.tool &&
+           std::count(tool.fixed.begin(), tool.fixed.end(), name_of(known.key.kind)) > 0;
+  });
+}
+
 bool is_about(const KnownFinding& known, const Run& run) {
   return known.scenario == run.scenario && known.device == run.device && known.fault == run.fault &&
          (!run.scenario || known.script == run.script);
@@ -54,7 +61,7 @@ bool any_among(const std::vector<model::Target>& points, const std::set<model::T
 bool has_gone(const KnownFinding& known, const Run& run) {
   const bool shows = std::any_of(run.findings.begin(), run.findings.end(),
                                  [&](const auto& finding) { return finding.key == known.key; });
-  if (shows || !is_about(known, run)) return false;
+  if (shows || !is_about(known, run) || is_fixed(known, run)) return false;
   // It takes another shape, which the handler does know, to show that one is missed.
   if (known.key.kind == model::Kind::unrecognised_error &&
       std::all_of(run.trials.begin(), run.trials.end(),
@@ -80,7 +87,8 @@ bool has_gone(const KnownFinding& known, const Run& run) {
 void apply_baseline(const model::Baseline& baseline, Run& run) {
   for (model::Finding& finding : run.findings) {
     finding.known = std::any_of(baseline.begin(), baseline.end(), [&](const KnownFinding& known) {
-      return covers(known, run) && known.key == finding.key && known.severity <= finding.severity;
+      return covers(known, run) && !is_fixed(known, run) && known.key == finding.key &&
+             known.severity <= finding.severity;
     });
   }
   run.gone.clear();

@@ -19,6 +19,7 @@ struct Tool {
   std::optional<std::string> unavailable;  // why it was not run, and the cure
   bool saves = false;                      // it has save() and load()
   bool reads_along = true;                 // it has something to say with no failure
+  std::vector<std::string> fixed;          // kinds of finding that this version is seen not to have
 
   bool operator==(const Tool&) const = default;
 };

@@ -142,6 +142,7 @@ void members(auto& visit, model::Tool& tool) {
   visit("unavailable", tool.unavailable);
   visit("saves", tool.saves);
   visit("reads_along", tool.reads_along);
+  visit("fixed", tool.fixed);
 }
 
 }  // namespace oomfuzz::records

@@ -23,12 +23,15 @@ std::optional<model::Answer> answer_of(const py::object& reading) {
 
 model::Tool inspect_tool(const std::string& file, model::Device device) {
   const py::object tool = load(file);
-  return {.version = tool.attr("version").cast<std::optional<std::string>>(),
-          .fields = tool.attr("fields").cast<std::vector<std::string>>(),
-          .unavailable =
-              tool.attr("unavailable")(model::name_of(device)).cast<std::optional<std::string>>(),
-          .saves = tool.attr("saves").cast<bool>(),
-          .reads_along = tool.attr("reads_along").cast<bool>()};
+  model::Tool facts{
+      .version = tool.attr("version").cast<std::optional<std::string>>(),
+      .fields = tool.attr("fields").cast<std::vector<std::string>>(),
+      .unavailable =
+          tool.attr("unavailable")(model::name_of(device)).cast<std::optional<std::string>>(),
+      .saves = tool.attr("saves").cast<bool>(),
+      .reads_along = tool.attr("reads_along").cast<bool>()};
+  if (!facts.unavailable) facts.fixed = tool.attr("fixed")().cast<std::vector<std::string>>();
+  return facts;
 }
 
 model::Answer load_record(const records::Job& job) {

@@ -7,6 +7,7 @@ from typing import Any
 
 import _stacks
 import torch
+import torch.utils.checkpoint
 from _stacks import Answer, Frame
 
 FIELDS = ("phase", "node", "source")
@@ -56,6 +57,15 @@ def report(error: BaseException) -> Answer | None:
     first, *later = _shown  # where backward calls nest, the innermost warns first
     node = first.removeprefix(_HEADING).partition(". ")[0]
     answer = {"raw": _HEADING + node, "phase": "backward", "node": node}
+    # The traceback itself shows a recomputation, whose line is not that of the node.
+    entry = error.__traceback__
+    while entry is not None:
+        if (
+            entry.tb_frame.f_code.co_filename == torch.utils.checkpoint.__file__
+            and entry.tb_frame.f_code.co_name in ("backward", "recompute_fn")
+        ):
+            return answer
+        entry = entry.tb_next
     chain = [first, *takewhile(lambda warning: _INDUCED in warning, later)]
     if frame := next(filter(None, map(_forward_line, chain)), None):
         answer["raw"] += f", forward call at {frame}"

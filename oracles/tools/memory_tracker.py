@@ -3,6 +3,7 @@
 import contextlib
 import io
 import re
+import tempfile
 from typing import Any
 
 import _allocator
@@ -28,6 +29,18 @@ def _new_tracker() -> Any:
     from torch.distributed._tools.memory_tracker import MemoryTracker
 
     return MemoryTracker()
+
+
+def fixed() -> list[str]:
+    """Later releases of PyTorch keep the operator count, without which `summary` is empty."""
+    saved, loaded = _new_tracker(), _new_tracker()
+    for records in (saved.memories_allocated, saved.memories_active, saved.memories_reserved):
+        records[0] = "op", 0
+    saved._op_index = 1
+    with tempfile.NamedTemporaryFile() as file:
+        saved.save_stats(file.name)
+        loaded.load(file.name)
+    return ["round_trip"] if loaded._op_index == 1 else []
 
 
 def attach(model: nn.Module) -> None:

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from running import COMMAND, DEVICES, MODES, mode_options, needs_vgpu, run, sweep
+from running import COMMAND, DEVICES, MODES, SOURCE, mode_options, needs_vgpu, run, sweep, write
 
 THREAD_LOCAL = ("misattribution", "thread_local", "backward")
 STALE_IN_BACKWARD = ("misattribution", "stale", "backward")
@@ -217,3 +217,18 @@ def test_tracker_round_trip(tmp_path):
     lost = [finding for finding in result["findings"] if finding["kind"] == "round_trip"]
     assert len(lost) == has_bug
     assert all("summary: empty" in finding["message"] for finding in lost)
+
+    # With the fix, none is expected.
+    fix = """
+        from torch.distributed._tools import MemoryTracker
+        plain = MemoryTracker.load
+        def mended(self, path):
+            plain(self, path)
+            self._op_index = len(self.memories_allocated)
+        MemoryTracker.load = mended
+        """
+    adapter = (SOURCE / "oracles/tools/memory_tracker.py").read_text()
+    beside = f"import sys; sys.path.append({str(SOURCE / 'oracles/tools')!r})\n"
+    mended = write(tmp_path / "memory_tracker.py", fix, beside + adapter)
+    result = scenario("tracker_round_trip", "vgpu", "--tool", mended)
+    assert "round_trip" not in {kind for kind, _, _ in result.findings()}

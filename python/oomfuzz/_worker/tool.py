@@ -89,6 +89,9 @@ class Tool:
         ask = getattr(self._module, "unavailable", None)
         return _text(ask(device) or None) if ask else None
 
+    def fixed(self) -> list[str]:
+        return [str(kind) for kind in getattr(self._module, "fixed", list)()]
+
     def start(self) -> None:
         if hasattr(self._module, "start"):
             self._module.start()
