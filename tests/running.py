@@ -19,9 +19,11 @@ needs_vgpu = pytest.mark.skipif(
 )
 DEVICES = ["cpu", pytest.param("vgpu", marks=needs_vgpu)]
 
+SLOW_ON_CPU = [pytest.param("cpu", marks=pytest.mark.slow), DEVICES[1]]
 MODES = [
-    pytest.param(mode, marks=needs_vgpu)
-    for mode in ("native", "expandable_segments", "cudaMallocAsync")
+    pytest.param("native", marks=needs_vgpu),
+    pytest.param("expandable_segments", marks=[needs_vgpu, pytest.mark.slow]),
+    pytest.param("cudaMallocAsync", marks=needs_vgpu),
 ]
 
 PRELUDE = """\

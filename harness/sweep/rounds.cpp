@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/process/scratch_folder.h"
 #include "harness/sweep/jobs.h"
 #include "harness/sweep/trial_reader.h"
 
@@ -68,7 +67,6 @@ void Rounds::run_jobs(const char* title, const std::vector<Job>& jobs, const Wor
 }
 
 void Rounds::run_trials(const std::vector<model::TrialKey>& keys) {
-  const process::ScratchFolder folder;
   std::vector<Job> jobs;
   std::map<std::pair<std::optional<std::string>, model::Phase>, int> saving;
   for (const model::TrialKey& key : keys) {
@@ -76,7 +74,7 @@ void Rounds::run_trials(const std::vector<model::TrialKey>& keys) {
     const model::Phase phase =
         key.nth ? run_.points.at(*key.nth - 1).truth.phase : model::Phase::other;
     if (saves(run_, key.tool) && saving[{key.tool, phase}]++ < saved_records) {
-      job.record_file = folder.path() + "/record-" + std::to_string(jobs.size());
+      job.record_file = "record-" + std::to_string(jobs.size());
     }
   }
   std::map<std::size_t, Job> saved;  // by the trial's place

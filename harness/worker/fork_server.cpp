@@ -8,10 +8,11 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
 #include <map>
 
 #include "harness/process/descendants.h"
-#include "harness/process/scratch_folder.h"
 #include "harness/process/socket.h"
 
 namespace oomfuzz::worker {
@@ -19,6 +20,24 @@ namespace {
 
 using process::checked;
 using process::Descriptor;
+
+class ScratchFolder {
+ public:
+  ScratchFolder() : path_(std::filesystem::temp_directory_path() / "oomfuzz-XXXXXX") {
+    checked(mkdtemp(path_.data()) == nullptr ? -1 : 0, "make a folder like " + path_);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
 
 class Server {
  public:
@@ -93,7 +112,7 @@ class Server {
   const ForkHooks& hooks_;
   sigset_t child_signal_{};
   Descriptor exits_;
-  process::ScratchFolder scratch_;
+  ScratchFolder scratch_;
   process::Descendants descendants_;
   std::map<pid_t, int> jobs_;
 };

@@ -164,7 +164,8 @@ class ProgramRun final : agent::Host {
 
 void run_job(Assignment assignment, model::Device device, const std::vector<std::string>& command) {
   agent::Channel channel(std::move(assignment.records));
-  const records::Job& job = assignment.start.job;
+  records::Job& job = assignment.start.job;
+  if (job.record_file) job.record_file = assignment.scratch + "/" + *job.record_file;
   try {
     helper("warm_up", "use_scratch")(py::bytes(assignment.scratch));
     channel.send(records::Began{py::str(py::module_::import("torch").attr("__version__"))});

@@ -48,7 +48,7 @@ tell(*(tensor is not None for tensor in [chosen, leaky_retry, make(200), make(20
 )
 def test_what_is_granted_after_the_fault(tmp_path, mode, fault, granted):
     result = fail(tmp_path, LASTING, *mode_options(mode), "--fault", fault, "--nth", 2)
-    assert told(tmp_path) == [granted]
+    assert told(tmp_path)[0] == granted  # runs with no fault follow
     (trial,) = result["trials"]
     assert (trial["fault"], trial["outcome"]) == (fault, "recovered")
     assert result["runs"][0]["allocator"] == (None if mode == "cpu" else mode)

@@ -1,10 +1,7 @@
 """The scenarios that have a handler. CMake makes a CTest test of each function."""
 
 import pytest
-from running import DEVICES, needs_vgpu, sweep
-
-# The frameworks take seconds to import.
-ONE_DEVICE_FIRST = [pytest.param("cpu", marks=pytest.mark.slow), DEVICES[1]]
+from running import SLOW_ON_CPU, needs_vgpu, sweep
 
 
 def found(name, device, *words):
@@ -13,7 +10,7 @@ def found(name, device, *words):
     return {(f["kind"], f["cause"]) for f in result["findings"] if f["severity"] == "error"}
 
 
-@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_retry_backward(device):
     words = ["retry_backward", device, "--steps", 1]
     assert found(*words) == {("secondary_error", "RuntimeError")}
@@ -24,23 +21,23 @@ def test_retry_backward(device):
         assert found(*words, "--allocator", "expandable_segments") == found(*words)
 
 
-@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_accelerate_batch_size(device):
     assert found("accelerate_batch_size", device) == set()
 
 
-@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_toma_batch_size(device):
     assert found("toma_batch_size", device) == set()
 
 
-@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_trainer_batch_size(device):
     half_stepped = {("secondary_error", "KeyError"), ("wrong_state", "optimizer_step")}
     assert found("trainer_batch_size", device, "--steps", 1) == half_stepped
 
 
-@pytest.mark.parametrize("device", ONE_DEVICE_FIRST)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_lightning_batch_size(device):
     assert found("lightning_batch_size", device, "--steps", 1) == {("secondary_error", "KeyError")}
 

@@ -3,13 +3,21 @@
 import sys
 
 import pytest
-from running import COMMAND, DEVICES, MODES, SOURCE, mode_options, needs_vgpu, run, sweep, write
+from running import (
+    COMMAND,
+    DEVICES,
+    MODES,
+    SLOW_ON_CPU,
+    SOURCE,
+    mode_options,
+    needs_vgpu,
+    run,
+    sweep,
+    write,
+)
 
 THREAD_LOCAL = ("misattribution", "thread_local", "backward")
 STALE_IN_BACKWARD = ("misattribution", "stale", "backward")
-
-
-SLOW_ON_CPU = [pytest.param("cpu", marks=pytest.mark.slow), DEVICES[1]]
 
 
 def scenario(name, device, *words):
@@ -153,7 +161,7 @@ def test_vgg(device):
 @pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_transformer(device):
     thread_local_at(
-        "transformer", device, {"module": "encoder.layers.1.self_attn"}, "--module", "*.1.self_attn"
+        "transformer", device, {"module": "encoder.layers.1.linear1"}, "--module", "*.1.linear1"
     )
 
 

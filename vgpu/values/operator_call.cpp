@@ -160,8 +160,10 @@ class Call {
 
   // Which then take none of the host's memory.
   [[nodiscard]] bool fills_with_zeros() const {
-    return op_.schema().name() == "aten::fill_" && arguments_[1].isInt() &&
-           arguments_[1].toInt() == 0 && arguments_[0].toTensor().is_non_overlapping_and_dense();
+    const std::string& name = op_.schema().name();
+    return (name == "aten::zero_" ||
+            (name == "aten::fill_" && arguments_[1].isInt() && arguments_[1].toInt() == 0)) &&
+           arguments_[0].toTensor().is_non_overlapping_and_dense();
   }
 
   // A nested operator is about to change this tensor.

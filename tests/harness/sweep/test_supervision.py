@@ -66,7 +66,11 @@ while True:
         "crashed", "hung", "recovered", "other_error", "raised", "raised", "recovered", "raised",
     ]  # fmt: skip
     assert result["trials"][3]["error"]["type"] == "KeyError"
-    assert sorted(result.findings()) == [("crash", "SIGABRT", None), ("hang", "timeout", None)]
+    assert sorted(result.findings()) == [
+        ("crash", "SIGABRT", None),
+        ("hang", "timeout", None),
+        ("secondary_error", "KeyError", None),
+    ]
     assert leftovers(tmp_path) == []
 
 

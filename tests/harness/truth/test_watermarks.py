@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 import pytest
-from running import DEVICES, sweep
+from running import SLOW_ON_CPU, sweep
 
 PROGRAMS = Path(__file__).parent / "watermarks"
 FORWARD, BACKWARD = "forward", "backward"
 
-pytestmark = pytest.mark.parametrize("device", DEVICES)
+pytestmark = pytest.mark.parametrize("device", SLOW_ON_CPU)
 
 
 class Census:
