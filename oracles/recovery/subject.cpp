@@ -50,6 +50,8 @@ std::vector<Subject> subjects_of(Inquiry& inquiry, std::optional<model::Fault> f
     const bool went_on = trial.outcome != model::Outcome::raised || trial.aftermath.retried;
     if (trial.round > 0 || !as_subject(&trial) || !went_on) continue;
     model::TrialKey key = without_tool(trial.key);
+    // Another fault is tried only for what it shows at the retry.
+    if (fault && fault != key.fault && !trial.aftermath.retried) continue;
     key.fault = fault.value_or(key.fault);
     if (!seen.insert(key).second) continue;
     const auto subject = as_subject(inquiry.trial(key));

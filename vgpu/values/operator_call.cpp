@@ -170,7 +170,7 @@ class Call {
   void save(const Tensor& tensor) {
     if (!tensor.is_cuda() || !is_plain(tensor)) return;
     if (caller_ != nullptr) caller_->save(tensor);
-    if (!wrapped_.computable || !reads(tensor)) return;
+    if (!wrapped_.computable || !reads(tensor) || fills_with_zeros()) return;
     auto* start = static_cast<char*>(const_cast<void*>(tensor.const_data_ptr()));
     saved_.emplace_back(start, std::string(start, extent_of(tensor)));
   }
