@@ -60,8 +60,8 @@ char* map_address_space(std::size_t bytes) {
     stop("cannot map address space for device memory; lift `ulimit -v`, or lower --capacity");
   }
   madvise(mapped, bytes, MADV_DONTDUMP);
-// Where all of it gets written, page faults are most of a trial's cost.
-if (values() == Values::all) madvise(mapped, bytes, MADV_HUGEPAGE);
+  // Where all of it gets written, page faults are most of a trial's cost.
+  if (values() == Values::all) madvise(mapped, bytes, MADV_HUGEPAGE);
   return static_cast<char*>(mapped);
 }
 
