@@ -21,7 +21,8 @@ lint: setup
 	@scripts/lint $(JOBS)
 
 bench: command
-	.venv/bin/python bench/fork_cost.py build/bin/oomfuzz
+	@$(BUILD) --target bench_fail_nth
+	.venv/bin/python bench/sweep_cost.py $(ROWS)
 	.venv/bin/python bench/locator_cost.py
 
 command: setup

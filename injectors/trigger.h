@@ -25,6 +25,10 @@ class Trigger {
   Trigger(model::Fault fault, std::optional<model::Target> target)
       : fault_(fault), target_(std::move(target)) {}
 
+  void aim(model::Target target) { target_ = std::move(target); }
+  // What the next request at `site` will be.
+  model::Target next(const std::string& site) { return {site, occurrences_[site] + 1}; }
+
   // Until it has fired: counts one request at `site`.
   Count count(const std::string& site, const Request& request);
   // From then on.

@@ -17,7 +17,6 @@ namespace oomfuzz::reports {
 namespace {
 
 using model::counted;
-using model::in_words;
 using model::name_of;
 using model::Run;
 using model::Trial;
@@ -83,6 +82,14 @@ std::string summary(const Run& run) {
     const bool thinned = std::ssize(run.planned) < run.selected;
     rows.push_back({"Points", fmt::format("tried {} of {} selected{}", tried.size(), run.selected,
                                           thinned ? " (--all tries all)" : "")});
+  }
+  if (!run.merged.empty()) {
+    constexpr std::ptrdiff_t most = 4;
+    const std::ptrdiff_t left_out = std::max<std::ptrdiff_t>(std::ssize(run.merged) - most, 0);
+    rows.push_back(
+        {"Merged", fmt::format("only the first and last of {}{}",
+                               fmt::join(run.merged.begin(), run.merged.end() - left_out, ", "),
+                               left_out > 0 ? fmt::format(" and {} more", left_out) : "")});
   }
   Row counts;
   for (const auto& [outcome, count] : outcomes) {

@@ -10,6 +10,7 @@ endfunction()
 add_unit_tests(unit_tests
   SOURCES harness/cli/command_line_test.cpp harness/records/files_test.cpp
           harness/sweep/plan_test.cpp harness/sweep/readers_test.cpp harness/sweep/replay_test.cpp
+          harness/sweep/schedule_test.cpp harness/process/fork_threads_test.cpp
           oracles/attribution_test.cpp oracles/baseline_test.cpp oracles/difference_test.cpp
           oracles/survival_test.cpp
           reports/reports_test.cpp

@@ -116,9 +116,8 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return as_driver([&] {
-    return cudaFree(reinterpret_cast<void*>(address));
-  });  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver keeps addresses as integers
+  return as_driver([&] { return cudaFree(reinterpret_cast<void*>(address)); });
 }
 
 CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned flags) {

@@ -42,9 +42,10 @@ std::shared_ptr<void> inject(model::Device device, const records::Job& job,
 }  // namespace
 
 Agent::Agent(records::Job job, model::Device device, truth::Language& language, Channel& channel,
-             Host& host)
+             Trunk* trunk, Host& host)
     : job_(std::move(job)),
       channel_(channel),
+      trunk_(trunk),
       host_(host),
       recording_(job_.purpose == Purpose::census ||
                  (job_.purpose == Purpose::control && job_.tool_file)),
@@ -81,6 +82,9 @@ Decision Agent::decide(const injectors::Request& request) {
 
   const std::lock_guard lock(mutex_);
   if (fired_) return trigger_.after_firing(request);
+  if (trunk_ != nullptr) {
+    if (auto target = trunk_->at(trigger_.next(place.site))) trigger_.aim(std::move(*target));
+  }
   auto [nth, target, decision] = trigger_.count(place.site, request);
   const auto bytes = static_cast<std::int64_t>(request.bytes);
   if (recording_) {
@@ -122,7 +126,7 @@ void Agent::on_failed(std::string_view message) {
   }
   if (!pending.chosen) {
     const std::lock_guard lock(mutex_);
-    if (job_.target || fired_) return;
+    if (job_.target || trunk_ != nullptr || fired_) return;
     fire();
   }
   host_.on_fault(message);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "harness/agent/channel.h"
+#include "harness/agent/trunk.h"
 #include "harness/truth/tracker.h"
 #include "injectors/observer.h"
 #include "injectors/shim/control.h"
@@ -35,8 +36,9 @@ class Host {
 // At most one at a time.
 class Agent final : injectors::Observer, truth::Listener {
  public:
+  // `trunk` is null unless the job is one.
   Agent(records::Job job, model::Device device, truth::Language& language, Channel& channel,
-        Host& host);
+        Trunk* trunk, Host& host);
 
   truth::Tracker& tracker() { return tracker_; }
   [[nodiscard]] int steps() const { return tracker_.steps(); }
@@ -73,6 +75,7 @@ class Agent final : injectors::Observer, truth::Listener {
 
   records::Job job_;
   Channel& channel_;
+  Trunk* trunk_;
   Host& host_;
   std::atomic<bool> recording_;  // the census or a tool's control, within its steps
   std::atomic<bool> fired_ = false;

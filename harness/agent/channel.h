@@ -18,6 +18,9 @@ class Channel {
   // Does nothing in a process that the program forked. Ends the process if nobody is listening.
   void send(const records::Record& record);
 
+  // In a new branch, while no other thread runs.
+  void redirect(int pipe);
+
  private:
   process::Descriptor pipe_;
   pid_t owner_ = getpid();

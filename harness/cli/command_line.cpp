@@ -18,6 +18,7 @@ constexpr const char* usage = R"(Usage:
   oomfuzz [OPTIONS] -m MODULE [ARGS...]
   oomfuzz [OPTIONS] --scenario NAME|all [-- ARGS...]
   oomfuzz exec [DEVICE OPTIONS] SCRIPT... run once, with no faults
+  oomfuzz report RUN.json                 show a saved report again
   oomfuzz list                            the scenarios, tools and devices
 )";
 
@@ -205,7 +206,7 @@ void add_sweep_flags(CLI::App& app, CommandLine& line) {
                line.write_baseline);
 
   Flags running(app, "Running and output");
-  running.once("--jobs", "N", "trials at a time (default: the cores, up to 8; on cuda, 1)",
+  running.once("--jobs", "N", "trials at a time (default: what cores and memory allow; on cuda, 1)",
                [&](Text flag, Text value) { request.jobs = parse_integer(flag, value, 1, 256); });
   running.once("--timeout", "SECONDS", "for a run (default: 10 times the census, at least 30)",
                [&](Text flag, Text value) { request.timeout = parse_seconds(flag, value); });
@@ -271,6 +272,12 @@ CommandLine parse_command_line(Words words) {
   if (!words.empty() && words[0] == "list") {
     if (words.size() > 1) throw InputError("list takes no arguments");
     return {.command = Command::list};
+  }
+  if (!words.empty() && words[0] == "report") {
+    if (words.size() != 2 || words[1].starts_with('-')) {
+      throw InputError("report takes one file, which --json wrote: oomfuzz report RUN.json");
+    }
+    return {.command = Command::report, .report = words[1]};
   }
   CLI::App app(
       "oomfuzz makes PyTorch run out of memory at a chosen allocation, and checks what a "

@@ -10,7 +10,7 @@
 
 namespace oomfuzz::cli {
 
-enum class Command { sweep, exec, list, print };
+enum class Command { sweep, exec, report, list, print };
 
 struct CommandLine {
   Command command = Command::sweep;
@@ -21,6 +21,7 @@ struct CommandLine {
   std::optional<std::filesystem::path> baseline;
   std::optional<std::filesystem::path> write_baseline;
   std::optional<std::filesystem::path> json;
+  std::filesystem::path report;  // to show
 };
 
 // `words` are those after the command's name. Throws InputError.

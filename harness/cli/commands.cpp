@@ -60,6 +60,10 @@ model::Baseline baseline_to_update(const fs::path& path, const model::Baseline& 
   return has_content ? records::read_baseline(path) : known;
 }
 
+bool has_board(bool dry_run, std::size_t programs, std::size_t tools) {
+  return !dry_run && (programs > 1 || tools > 1);
+}
+
 int run_sweeps(const CommandLine& line, const Installation& installation) {
   const auto requests = requests_for(line, installation);
   const model::Baseline known = known_findings(line, requests.front(), installation);
@@ -68,9 +72,10 @@ int run_sweeps(const CommandLine& line, const Installation& installation) {
   if (line.json) records::check_writable(*line.json);
 
   const bool with_board =
-      !line.request.dry_run && (requests.size() > 1 || requests.front().tools.size() > 1);
+      has_board(line.request.dry_run, requests.size(), requests.front().tools.size());
   sweep::catch_interrupts();
   std::vector<model::Run> runs;
+  runs.reserve(requests.size());
   std::string report;
   for (const sweep::Request& request : requests) {
     std::cout << std::exchange(report, "") << std::flush;
@@ -93,6 +98,17 @@ int run_sweeps(const CommandLine& line, const Installation& installation) {
     report += "Known findings were written to " + line.write_baseline->string() + ".\n";
   }
   std::cout << report << conclusion.line << '\n';
+  return static_cast<int>(conclusion.status);
+}
+
+int show_report(const fs::path& path, const Installation& installation) {
+  const auto runs = records::read_report(path);
+  const std::string command = name_in_this_shell(installation);
+  const bool with_board = has_board(runs.front().dry_run, runs.size(), runs.front().tools.size());
+  for (const model::Run& run : runs) std::cout << reports::render(run, command, with_board) << '\n';
+  if (with_board) std::cout << reports::render_board(runs, command);
+  const reports::Conclusion conclusion = reports::conclude(runs);
+  std::cout << conclusion.line << '\n';
   return static_cast<int>(conclusion.status);
 }
 
@@ -154,6 +170,8 @@ int run_command(const CommandLine& line) {
       return run_sweeps(line, Installation());
     case Command::exec:
       return run_once(line, Installation());
+    case Command::report:
+      return show_report(line.report, Installation());
     case Command::list:
       list(Installation());
       break;

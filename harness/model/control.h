@@ -25,7 +25,7 @@ struct Control {
   std::string failure;  // how
   Aftermath aftermath;
   std::vector<Pass> passes;
-  std::vector<Point> points;  // only with a tool
+  Points points;  // only with a tool
   bool timed_out = false;
 
   bool operator==(const Control&) const = default;

@@ -5,8 +5,8 @@
 
 namespace oomfuzz::model {
 
-std::vector<std::int64_t> live_bytes(const std::vector<Point>& census, std::int64_t first,
-                                     std::int64_t last, bool with_unfreed) {
+std::vector<std::int64_t> live_bytes(const Points& census, std::int64_t first, std::int64_t last,
+                                     bool with_unfreed) {
   last = std::min(last, std::ssize(census));
   std::vector<std::int64_t> changes(std::max<std::int64_t>(last - first + 1, 0));
   for (std::int64_t nth = first; nth <= last; ++nth) {

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,9 +37,12 @@ struct Point {
   bool operator==(const Point&) const = default;
 };
 
+// Not a vector, which would need twice the memory as a long census grows.
+using Points = std::deque<Point>;
+
 // For each of the census's points from `first` to `last`, how many of their bytes are alive with
 // it.
-std::vector<std::int64_t> live_bytes(const std::vector<Point>& census, std::int64_t first,
-                                     std::int64_t last, bool with_unfreed = true);
+std::vector<std::int64_t> live_bytes(const Points& census, std::int64_t first, std::int64_t last,
+                                     bool with_unfreed = true);
 
 }  // namespace oomfuzz::model

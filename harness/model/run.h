@@ -38,6 +38,15 @@ struct Limits {
 enum class Values { all, small, none };
 constexpr auto names(Values) { return std::array{"all", "small", "none"}; }
 
+// How many trials were forked where.
+struct Forks {
+  std::int64_t at_point = 0;
+  std::int64_t earlier = 0;
+  std::int64_t at_start = 0;
+
+  bool operator==(const Forks&) const = default;
+};
+
 struct Run {
   std::string program;  // the script or `-m MODULE`, with arguments
   std::string script;   // its file name or module alone; a scenario's has its arguments
@@ -60,9 +69,11 @@ struct Run {
   std::vector<std::string> notes;
   std::optional<std::string> problem;  // why nothing was tested, or why the sweep broke off
 
-  std::vector<Point> points;
+  Points points;
   std::int64_t selected = 0;          // points that passed the selectors
   std::vector<std::int64_t> planned;  // the `nth` of those chosen among them
+  std::vector<std::string> merged;    // repeated blocks, of which only the ends were planned
+  Forks forks;
   std::vector<Trial> trials;
   std::vector<Control> controls;  // not in reports
   std::vector<Reading> readings;  // of a dry run

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t max_packet_bytes = 65536;
 
-struct alignas(cmsghdr) Ancillary : std::array<char, CMSG_SPACE(2 * sizeof(int))> {};
+struct alignas(cmsghdr) Ancillary : std::array<char, CMSG_SPACE(3 * sizeof(int))> {};
 
 }  // namespace
 
@@ -43,8 +43,8 @@ bool send_packet(int socket, std::string_view bytes, const std::vector<int>& des
 }
 
 std::optional<Packet> receive_packet(int socket) {
-  Packet packet{std::string(max_packet_bytes, '\0'), {}};
-  iovec body{packet.bytes.data(), packet.bytes.size()};
+  std::array<char, max_packet_bytes> bytes;
+  iovec body{bytes.data(), bytes.size()};
   Ancillary ancillary{};
   msghdr message{.msg_iov = &body,
                  .msg_iovlen = 1,
@@ -56,7 +56,7 @@ std::optional<Packet> receive_packet(int socket) {
   } while (size < 0 && errno == EINTR);
   if (size <= 0) return std::nullopt;
 
-  packet.bytes.resize(size);
+  Packet packet{std::string(bytes.data(), size)};
   if (cmsghdr* header = CMSG_FIRSTHDR(&message)) {
     std::vector<int> received((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
     std::memcpy(received.data(), CMSG_DATA(header), received.size() * sizeof(int));

@@ -13,7 +13,7 @@ namespace oomfuzz::process {
 
 struct Packet {
   std::string bytes;                    // at most 64 KiB
-  std::vector<Descriptor> descriptors;  // at most two
+  std::vector<Descriptor> descriptors;  // at most three
 };
 
 std::pair<Descriptor, Descriptor> make_socket_pair();

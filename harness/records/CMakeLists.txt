@@ -5,4 +5,4 @@ target_link_libraries(oomfuzz_messages PUBLIC oomfuzz_model PRIVATE nlohmann_jso
 # The disk.
 add_library(oomfuzz_files STATIC files.cpp option_files.cpp report_file.cpp)
 target_link_libraries(oomfuzz_files PUBLIC oomfuzz_model
-                      PRIVATE oomfuzz_process nlohmann_json::nlohmann_json)
+                      PRIVATE nlohmann_json::nlohmann_json)

@@ -1,6 +1,5 @@
 #include "harness/records/files.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"
-#include "harness/process/descriptor.h"
 
 namespace oomfuzz::records {
 namespace {
@@ -28,15 +26,17 @@ bool is_special(const fs::path& path) {
 }  // namespace
 
 void read_json(const fs::path& path, std::string_view what,
-               const std::function<void(const Json&)>& read) {
+               const std::function<void(const Json&)>& read, const TakeItem& take) {
   const std::string problem = "cannot read the " + std::string(what) + " " + path.string() + ": ";
   std::ifstream file(path);
   if (!file) throw model::InputError(problem + std::strerror(errno));
   if (fs::is_directory(path)) throw model::InputError(problem + "it is a folder");
   try {
-    read(Json::parse(file, [](int depth, Json::parse_event_t, Json&) {
+    std::string key;
+    read(Json::parse(file, [&](int depth, Json::parse_event_t event, Json& json) {
       if (depth > max_depth) throw std::runtime_error("it is nested too deeply");
-      return true;
+      if (depth == 1 && event == Json::parse_event_t::key) key = json;
+      return !(take && depth == 2 && event == Json::parse_event_t::object_end && take(key, json));
     }));
   } catch (const Json::parse_error& error) {
     const std::string detail = error.what();
@@ -66,16 +66,14 @@ void check_writable(const fs::path& path) {
   if (access(needed.c_str(), W_OK) != 0) throw model::InputError(problem + std::strerror(errno));
 }
 
-void write_file(const fs::path& path, std::string_view text) {
+void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   const bool in_place = is_special(path);
   const fs::path target = in_place ? path : fs::weakly_canonical(path);
   const fs::path draft = in_place ? path : fs::path(target) += "." + std::to_string(getpid());
-  const process::Descriptor file(
-      open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file && process::write_all(file.get(), text) &&
-      (in_place || rename(draft.c_str(), target.c_str()) == 0)) {
-    return;
-  }
+  std::ofstream file(draft);
+  if (file) write(file);
+  if (file) file.close();
+  if (file && (in_place || rename(draft.c_str(), target.c_str()) == 0)) return;
   const std::string cause = std::strerror(errno);
   if (!in_place) unlink(draft.c_str());
   throw model::HarnessError("cannot write " + path.string() + ": " + cause);

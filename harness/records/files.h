@@ -5,14 +5,20 @@
 #include <filesystem>
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
+#include <ostream>
 #include <string_view>
 
 namespace oomfuzz::records {
 
+// Is offered each object in a list at the top of the file, with that list's key, as soon as it is
+// parsed. What it takes is left out of the whole, which then need not fit in memory.
+using TakeItem = std::function<bool(const std::string& key, const nlohmann::ordered_json& item)>;
+
 // Parses the file and hands it to `read`, whose exceptions are reported as faults of the file.
 // `what` is "baseline", "report" or the like.
 void read_json(const std::filesystem::path& path, std::string_view what,
-               const std::function<void(const nlohmann::ordered_json&)>& read);
+               const std::function<void(const nlohmann::ordered_json&)>& read,
+               const TakeItem& take = {});
 
 // Throws unless `json` has a format number that this release reads.
 void check_format(const nlohmann::ordered_json& json, int newest);
@@ -21,6 +27,6 @@ void check_format(const nlohmann::ordered_json& json, int newest);
 void check_writable(const std::filesystem::path& path);
 
 // Replaces a regular file atomically; a device or a pipe is written in place.
-void write_file(const std::filesystem::path& path, std::string_view text);
+void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
 
 }  // namespace oomfuzz::records

@@ -2,6 +2,7 @@
 
 #include "harness/model/errors.h"
 #include "harness/records/members.h"
+#include "harness/records/wire.h"
 
 namespace oomfuzz::records {
 
@@ -29,7 +30,16 @@ void members(auto& visit, Kill& kill) { visit("id", kill.id); }
 void members(auto& visit, Exited& exited) {
   visit("id", exited.id);
   visit("wait_status", exited.wait_status);
+  visit("peak_bytes", exited.peak_bytes);
 }
+void members(auto& visit, Stops& stops) { visit("points", stops.points); }
+void members(auto& visit, Branch& branch) { visit("target", branch.target); }
+void members(auto& visit, Reached& reached) {
+  visit("point", reached.point);
+  visit("obstacle", reached.obstacle);
+  visit("last_safe", reached.last_safe);
+}
+void members(auto& visit, Forked& forked) { visit("pid", forked.pid); }
 void members(auto& visit, Began& began) { visit("torch", began.torch); }
 void members(auto& visit, Allocated& allocated) { members(visit, allocated.point); }
 void members(auto& visit, Freed& freed) {
@@ -37,9 +47,6 @@ void members(auto& visit, Freed& freed) {
   visit("step", freed.step);
 }
 void members(auto& visit, LeafRan& leaf) { visit("module", leaf.module); }
-template <typename Empty>
-requires std::is_empty_v<Empty>
-void members(auto& /*visit*/, Empty& /*empty*/) {}
 void members(auto& visit, Remark& remark) { visit("text", remark.text); }
 void members(auto& visit, UsesAllocator& uses) { visit("mode", uses.mode); }
 void members(auto& visit, Checked& checked) {
@@ -115,36 +122,46 @@ void members(auto& visit, Ended& ended) {
 
 namespace {
 
-template <typename Message, std::size_t Index = 0>
-Message decode_alternative(std::size_t index, const Json& body) {
-  if constexpr (Index == std::variant_size_v<Message>) {
-    throw std::runtime_error("unknown type");
-  } else {
-    if (index != Index) return decode_alternative<Message, Index + 1>(index, body);
-    std::variant_alternative_t<Index, Message> value;
-    from_json(body, value);
-    return value;
-  }
+// A message is this, the size of the rest, and the rest.
+constexpr std::string_view mark = "\xf0\x0f";
+constexpr std::size_t head_size = mark.size() + sizeof(std::uint32_t);
+
+[[noreturn]] void damaged(const std::string& how) {
+  throw model::HarnessError("a message between oomfuzz's processes is damaged (" + how +
+                            "). Does the program write to descriptors that it did not open?");
 }
 
 }  // namespace
 
 template <typename Message>
 std::string encode(const Message& message) {
-  Json body = std::visit([](const auto& value) { return to_json(value); }, message);
-  return dump(Json::array({message.index(), std::move(body)}));
+  constexpr std::size_t usual_size = 512;
+  Packer packer;
+  packer.bytes.reserve(usual_size);
+  packer.bytes.append(mark).resize(head_size);
+  packer.pack(message);
+  const auto size = static_cast<std::uint32_t>(packer.bytes.size() - head_size);
+  std::memcpy(packer.bytes.data() + mark.size(), &size, sizeof size);
+  return std::move(packer.bytes);
 }
 
 template <typename Message>
-Message decode(std::string_view line) {
+Message decode(std::string_view bytes) {
   try {
-    const Json json = Json::parse(line);
-    return decode_alternative<Message>(json.at(0).get<std::size_t>(), json.at(1));
-  } catch (const std::exception& error) {
-    throw model::HarnessError(std::string("a message between oomfuzz's processes is damaged (") +
-                              error.what() + "). Does the program write to descriptors that it " +
-                              "did not open?");
+    Unpacker unpacker{bytes};
+    unpacker.take(head_size);
+    return unpacker.next<Message>();
+  } catch (const std::runtime_error& error) {
+    damaged(error.what());
   }
+}
+
+std::optional<std::string_view> take_message(std::string_view& stream) {
+  if (stream.size() < head_size) return std::nullopt;
+  if (!stream.starts_with(mark)) damaged("foreign bytes");
+  const std::size_t size = head_size + Unpacker{stream.substr(mark.size())}.next<std::uint32_t>();
+  if (stream.size() < size) return std::nullopt;
+  return std::exchange(stream, stream.substr(size)).substr(0, size);
 }
 
 template std::string encode(const Order&);

@@ -1,8 +1,10 @@
 // The wire between the command, its worker and the worker's children.
 //
-//   command --Order--> worker     a packet; `Start` carries the job's record and output pipes
+//   command --Order--> worker     a packet
 //   command <--Reply-- worker     a packet
-//   command <--Record-- job       a line on the job's record pipe, written as it happens
+//   command <--Record-- job       on the job's record pipe, written as it happens
+//
+// A trunk has a socket of its own, for orders and replies: see harness/agent/trunk.h.
 //
 // A job says `Fired` before it fails the allocation and `ToolCalled` before it calls a tool, so a
 // crash or a hang still has a place. Both ends come from one build: nothing here is versioned.
@@ -42,11 +44,14 @@ struct Job {
   bool reads_tool = false;                 // at every point of a control
   std::optional<std::string> record_file;  // for the tool to save, or to load
   std::string error_text;                  // of the trial whose record is loaded
+
+  auto operator<=>(const Job&) const = default;
 };
 
 // A recovered trial goes on for this many optimizer steps.
 constexpr int steps_after_fault = 2;
 
+// It carries the job's record pipe, its output pipe and, if it is to be a trunk, that one's socket.
 struct Start {
   int id = 0;
   Job job;
@@ -54,13 +59,41 @@ struct Start {
 struct Kill {
   int id = 0;
 };
-using Order = std::variant<Start, Kill>;
+struct Stops {
+  std::vector<model::Target> points;
+};
+struct Branch {
+  model::Target target;
+};
+struct GoOn {};
+using Order = std::variant<Start, Kill, Stops, Branch, GoOn>;
+
+// What makes a fork unsafe.
+enum class Obstacle {
+  threads,
+  processes,
+  files,
+  programs,
+  descriptors,
+  shared_memory,
+  timer,
+  no_fork,
+};
 
 struct Exited {
   int id = 0;
   int wait_status = 0;
+  std::int64_t peak_bytes = 0;
 };
-using Reply = std::variant<Exited>;
+struct Reached {
+  model::Target point;
+  std::optional<Obstacle> obstacle;
+  std::optional<model::Target> last_safe;
+};
+struct Forked {
+  int pid = 0;
+};
+using Reply = std::variant<Exited, Reached, Forked>;
 
 // The imports are over and the job's own work begins.
 struct Began {
@@ -188,12 +221,15 @@ using Record =
                  Lingered, UsesHalfPrecision, Checkpointed, CheckFailed, ProbeFailed, PassBegan,
                  PassEnded, ToolRead, ToolCalled, ToolReturned, ToolInspected, Ended>;
 
-// One line, without its newline. `Message` is Order, Reply or Record.
+// `Message` is Order, Reply or Record.
 template <typename Message>
 std::string encode(const Message& message);
 
-// Throws HarnessError if the line is damaged.
+// Throws HarnessError if the bytes are damaged.
 template <typename Message>
-Message decode(std::string_view line);
+Message decode(std::string_view bytes);
+
+// Cuts the first message off a stream of them, unless it is not whole yet. Throws as `decode` does.
+std::optional<std::string_view> take_message(std::string_view& stream);
 
 }  // namespace oomfuzz::records

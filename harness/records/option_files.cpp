@@ -54,7 +54,7 @@ void write_baseline(const std::filesystem::path& path, model::Baseline baseline)
     }
     text += "\n  ]}";
   }
-  write_file(path, text + "\n]}\n");
+  write_file(path, [&](std::ostream& file) { file << text << "\n]}\n"; });
 }
 
 model::Scenario read_scenario(const std::filesystem::path& path) {

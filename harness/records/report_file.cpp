@@ -9,6 +9,12 @@ namespace oomfuzz::records {
 
 constexpr int report_format = 1;
 
+void members(auto& visit, model::Forks& forks) {
+  visit("at_point", forks.at_point);
+  visit("earlier", forks.earlier);
+  visit("at_start", forks.at_start);
+}
+
 // Points, trials and findings stand at the top of the report instead, each marked with its run.
 void members(auto& visit, model::Run& run) {
   visit("program", run.program);
@@ -36,6 +42,8 @@ void members(auto& visit, model::Run& run) {
   visit("problem", run.problem);
   visit("selected", run.selected);
   visit("planned", run.planned);
+  visit("merged", run.merged);
+  visit("forks", run.forks);
   visit("readings", run.readings);
   visit("gone", run.gone);
 }
@@ -45,18 +53,19 @@ namespace {
 using Runs = std::vector<model::Run>;
 
 // One item a line.
-template <typename T>
-std::string list_of(const Runs& runs, std::vector<T> model::Run::*items) {
-  std::vector<Json> findings;
-  std::string text;
+template <typename Items>
+void write_list(std::ostream& file, const char* key, const Runs& runs, Items model::Run::*items) {
+  file << ",\n \"" << key << "\": [";
+  const char* separator = "\n  ";
   const auto add = [&](const Json& json) {
-    text += (text.empty() ? "\n  " : ",\n  ") + dump(json);
+    file << std::exchange(separator, ",\n  ") << dump(json);
   };
+  std::vector<Json> findings;
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    for (const T& item : runs[run].*items) {
+    for (const auto& item : runs[run].*items) {
       Json json = to_json(item);
       json["run"] = run;
-      if constexpr (std::is_same_v<T, model::Finding>) {
+      if constexpr (std::is_same_v<typename Items::value_type, model::Finding>) {
         json["count"] = std::max<std::size_t>(item.trials.size(), 1);
         findings.push_back(std::move(json));
       } else {
@@ -67,19 +76,58 @@ std::string list_of(const Runs& runs, std::vector<T> model::Run::*items) {
   std::stable_partition(findings.begin(), findings.end(),
                         [](const Json& finding) { return finding["severity"] == "error"; });
   std::for_each(findings.begin(), findings.end(), add);
-  return "[" + text + "]";
+  file << ']';
 }
 
-template <typename T>
-void read_list(const Json& report, const char* key, Runs& runs, std::vector<T> model::Run::*items) {
-  std::vector<T> all;
-  Reader{report}(key, all);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    std::size_t run = 0;
-    Reader{report[key][i]}("run", run);
-    if (run >= runs.size()) throw std::runtime_error(std::string(key) + ": no such run");
-    (runs[run].*items).push_back(std::move(all[i]));
+// Gathers the lists as they are parsed. A fault in one waits until the format is known to be ours.
+class Lists {
+ public:
+  bool take(const std::string& key, const Json& item) {
+    if (key != "points" && key != "trials" && key != "findings") return false;
+    try {
+      std::size_t index = 0;
+      Reader{item}("run", index);
+      model::Run& run = by_run_[index];
+      if (key == "points") from_json(item, run.points.emplace_back());
+      if (key == "trials") from_json(item, run.trials.emplace_back());
+      if (key == "findings") from_json(item, run.findings.emplace_back());
+    } catch (const std::runtime_error& error) {
+      if (!fault_) fault_ = key + ": " + error.what();
+    }
+    return true;
   }
+
+  void move_into(Runs& runs, const Json& report) {
+    if (fault_) throw std::runtime_error(*fault_);
+    for (const std::string key : {"points", "trials", "findings"}) {
+      if (report.value(key, Json()) != Json::array()) {
+        throw std::runtime_error(key + ": expected a list of objects");
+      }
+    }
+    for (auto& [index, lists] : by_run_) {
+      if (index >= runs.size())
+        throw std::runtime_error("there is no run " + std::to_string(index));
+      runs[index].points = std::move(lists.points);
+      runs[index].trials = std::move(lists.trials);
+      runs[index].findings = std::move(lists.findings);
+    }
+  }
+
+ private:
+  std::map<std::size_t, model::Run> by_run_;
+  std::optional<std::string> fault_;
+};
+
+// Whoever shows a run may then follow its numbers.
+void check_references(const model::Run& run) {
+  const auto is_point = [&](std::int64_t nth) { return nth >= 1 && nth <= std::ssize(run.points); };
+  bool holds = std::all_of(run.planned.begin(), run.planned.end(), is_point);
+  for (const model::Point& point : run.points) holds &= point.freed_after.value_or(0) >= 0;
+  for (const model::Trial& trial : run.trials) holds &= !trial.key.nth || is_point(*trial.key.nth);
+  for (const model::Finding& finding : run.findings) {
+    for (const std::size_t trial : finding.trials) holds &= trial < run.trials.size();
+  }
+  if (!holds) throw std::runtime_error("it refers to a point or a trial that it does not have");
 }
 
 }  // namespace
@@ -97,22 +145,26 @@ void write_report(const std::filesystem::path& path, const Runs& runs) {
       {"complete", std::all_of(runs.begin(), runs.end(), [](auto& run) { return run.complete; })}};
   std::string text = dump(head);
   text.pop_back();
-  text += ",\n \"runs\": " + dump(to_json(runs));
-  text += ",\n \"findings\": " + list_of(runs, &model::Run::findings);
-  text += ",\n \"trials\": " + list_of(runs, &model::Run::trials);
-  text += ",\n \"points\": " + list_of(runs, &model::Run::points);
-  write_file(path, text + "}\n");
+  write_file(path, [&](std::ostream& file) {
+    file << text << ",\n \"runs\": " << dump(to_json(runs));
+    write_list(file, "findings", runs, &model::Run::findings);
+    write_list(file, "trials", runs, &model::Run::trials);
+    write_list(file, "points", runs, &model::Run::points);
+    file << "}\n";
+  });
 }
 
 Runs read_report(const std::filesystem::path& path) {
   Runs runs;
-  read_json(path, "report", [&](const Json& json) {
+  Lists lists;
+  const auto read = [&](const Json& json) {
     check_format(json, report_format);
     Reader{json}("runs", runs);
-    read_list(json, "points", runs, &model::Run::points);
-    read_list(json, "trials", runs, &model::Run::trials);
-    read_list(json, "findings", runs, &model::Run::findings);
-  });
+    if (runs.empty()) throw std::runtime_error("it has no run");
+    lists.move_into(runs, json);
+    std::for_each(runs.begin(), runs.end(), check_references);
+  };
+  read_json(path, "report", read, std::bind_front(&Lists::take, &lists));
   return runs;
 }
 

@@ -62,7 +62,9 @@ model::Aftermath AftermathReader::read(const Execution& execution) {
 
 model::Control AftermathReader::read_control(const model::ControlKey& key,
                                              const Execution& execution) {
-  Census census = read_census(execution);
+  CensusReader reader;
+  for (records::Record record : execution.records) reader.add(std::move(record));
+  Census census = std::move(reader).finish(execution);
   model::Control control{key, census.failure.has_value(), census.failure.value_or(""),
                          read(execution)};
   if (const auto* ended = execution.last<records::Ended>(); ended != nullptr && ended->error) {

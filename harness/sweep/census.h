@@ -11,7 +11,7 @@
 namespace oomfuzz::sweep {
 
 struct Census {
-  std::vector<model::Point> points;
+  model::Points points;
   int steps = 0;
   std::string torch;
   std::optional<model::AllocatorMode> allocator;
@@ -24,8 +24,18 @@ struct Census {
   std::optional<std::string> missing_package;  // in Python's words
   std::string output;
   double seconds = 0;
+  std::int64_t peak_bytes = 0;  // of its process
 };
 
-Census read_census(const Execution& execution);
+// Record by record, since there may be millions.
+class CensusReader {
+ public:
+  void add(records::Record&& record);
+  Census finish(const Execution& execution) &&;
+
+ private:
+  Census census_;
+  std::size_t awaiting_leaf_ = 0;
+};
 
 }  // namespace oomfuzz::sweep

@@ -9,12 +9,16 @@
 
 namespace oomfuzz::sweep {
 
+enum class Fork { at_point, earlier, at_start };
+
 struct Execution {
   std::vector<records::Record> records;
   std::string output;  // the last of its standard output and error
   int wait_status = 0;
   bool timed_out = false;
-  double seconds = 0;  // from the order to the exit
+  double seconds = 0;           // from the order to the exit
+  std::int64_t peak_bytes = 0;  // of a job that ran from the start
+  Fork fork = Fork::at_start;
 
   // The last record of this type, or null.
   template <typename Record>

@@ -1,6 +1,7 @@
 #include "harness/sweep/notes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -118,6 +119,30 @@ void add_notes(model::Run& run, records::Ending census_ending) {
                           " has something to say only after a failure, so it was not read.");
     }
   }
+}
+
+void note_slow_forks(model::Run& run, const std::set<records::Obstacle>& obstacles) {
+  if (run.device == model::Device::cuda && run.trials.size() > 1) {
+    run.notes.emplace_back(
+        "A real CUDA context does not survive a fork, so each trial ran the program from its "
+        "start, in a fork of a worker that had already imported PyTorch.");
+  }
+  if (obstacles.empty()) return;
+  constexpr std::array reasons{"has live threads",
+                               "has child processes, such as DataLoader workers",
+                               "changes files",
+                               "runs other programs",
+                               "has a pipe, a socket or a writable file open",
+                               "has shared memory",
+                               "has set a timer",
+                               "could not be stopped and forked"};
+  std::vector<std::string_view> found;
+  found.reserve(obstacles.size());
+  for (const auto obstacle : obstacles) found.emplace_back(reasons.at(static_cast<int>(obstacle)));
+  run.notes.push_back(fmt::format(
+      "A fork at the allocation is not safe where the program{} {}. Those trials were forked "
+      "earlier and replayed the program up to their points, which is only slower.",
+      run.tools.empty() ? "" : " or a tool", fmt::join(found, ", or ")));
 }
 
 }  // namespace oomfuzz::sweep

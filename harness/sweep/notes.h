@@ -1,6 +1,8 @@
 // What a finished run could not show, so that a pass is not read as more than it is.
 #pragma once
 
+#include <set>
+
 #include "harness/model/run.h"
 #include "harness/records/messages.h"
 
@@ -12,5 +14,8 @@ constexpr int idle_passes = 256;
 
 // Adds notes, and a problem if faults were asked for and none fired.
 void add_notes(model::Run& run, records::Ending census_ending);
+
+// Says why trials were not forked at their points.
+void note_slow_forks(model::Run& run, const std::set<records::Obstacle>& obstacles);
 
 }  // namespace oomfuzz::sweep

@@ -11,10 +11,13 @@
 #include <set>
 #include <tuple>
 
+#include "harness/sweep/repeats.h"
+
 namespace oomfuzz::sweep {
 namespace {
 
 using model::Point;
+using PointRef = std::reference_wrapper<const Point>;
 using Text = std::optional<std::string>;
 
 struct Selector {
@@ -110,7 +113,7 @@ void keep_sample(std::vector<std::int64_t>& points, std::size_t size, std::uint6
   std::sort(points.begin(), points.end());
 }
 
-std::vector<std::int64_t> some_of_each_phase(const std::vector<Point>& points,
+std::vector<std::int64_t> some_of_each_phase(const model::Points& points,
                                              const std::vector<std::int64_t>& chosen,
                                              const Selection& selection) {
   std::map<model::Phase, std::vector<std::int64_t>> by_phase;
@@ -124,7 +127,7 @@ std::vector<std::int64_t> some_of_each_phase(const std::vector<Point>& points,
   return kept;
 }
 
-std::string some_of(const std::vector<Point>& points, const Selector& selector) {
+std::string some_of(const std::vector<PointRef>& points, const Selector& selector) {
   constexpr std::size_t most = 12;
   std::vector<std::string> values;
   std::set<std::string> seen;
@@ -142,7 +145,7 @@ std::string some_of(const std::vector<Point>& points, const Selector& selector) 
 
 }  // namespace
 
-Plan plan(const std::vector<Point>& points, const Selection& selection) {
+Plan plan(const model::Points& points, const Selection& selection) {
   const auto selectors = selectors_of(selection);
   const bool thin =
       !selection.all && !selection.sample && selection.nth.empty() && selection.occurrences.empty();
@@ -161,12 +164,15 @@ Plan plan(const std::vector<Point>& points, const Selection& selection) {
     }
   }
   if (selection.sample) keep_sample(plan.chosen, *selection.sample, selection.seed);
+  if (thin && selection.sites.empty() && selection.modules.empty()) {
+    plan.merged = merge_repeats(points, plan.chosen);
+  }
   if (thin && selection.per_phase) plan.chosen = some_of_each_phase(points, plan.chosen, selection);
   return plan;
 }
 
-std::string why_nothing_is_selected(const std::vector<Point>& points, const Selection& selection) {
-  std::vector<Point> left = points;
+std::string why_nothing_is_selected(const model::Points& points, const Selection& selection) {
+  std::vector<PointRef> left(points.begin(), points.end());
   std::string earlier;
   for (const Selector& selector : selectors_of(selection)) {
     if (std::none_of(left.begin(), left.end(), selector.passes)) {

@@ -1,9 +1,8 @@
 #include "harness/sweep/rounds.h"
 
-#include <sched.h>
-
 #include <algorithm>
 
+#include "harness/process/inspection.h"
 #include "harness/sweep/jobs.h"
 #include "harness/sweep/trial_reader.h"
 
@@ -15,12 +14,13 @@ using records::Job;
 // For each tool and phase. A record can be large, and what it loses it loses every time.
 constexpr int saved_records = 3;
 
-// Trials share a real GPU's memory, and would run each other out of it.
-int default_jobs(model::Device device) {
-  constexpr int most = 8;
-  cpu_set_t cores;
-  if (device == model::Device::cuda || sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return std::min(CPU_COUNT(&cores), most);
+int default_jobs(model::Device device, const Census& census) {
+  // Trials share a real GPU's memory, and would run each other out of it.
+  if (device == model::Device::cuda) return 1;
+  // A trunk, and a branch that may come to rewrite all of it.
+  const std::int64_t each = 2 * std::max<std::int64_t>(census.peak_bytes, 1);
+  return static_cast<int>(
+      std::clamp<std::int64_t>(process::available_bytes() / each, 1, process::usable_cores()));
 }
 
 bool saves(const model::Run& run, const std::optional<std::string>& name) {
@@ -45,9 +45,17 @@ void add_readings(model::Run& run, const std::string& tool, const Execution& exe
 
 }  // namespace
 
-Rounds::Rounds(const Request& request, Worker& worker, double timeout, const Progress& progress,
-               model::Run& run)
-    : request_(request), worker_(worker), timeout_(timeout), progress_(progress), run_(run) {}
+Rounds::Rounds(const Request& request, Worker& worker, const Census& census,
+               const Progress& progress, model::Run& run)
+    : request_(request),
+      worker_(worker),
+      options_{
+          .at_once = request.jobs.value_or(default_jobs(run.device, census)),
+          .timeout = request.timeout.value_or(std::max(30.0, 10 * census.seconds)),
+          // A real CUDA context does not survive a fork.
+          .may_branch = request.isolation == Isolation::fork && run.device != model::Device::cuda},
+      progress_(progress),
+      run_(run) {}
 
 void Rounds::run(const oracles::Requests& requests) {
   run_trials({requests.trials.begin(), requests.trials.end()});
@@ -55,15 +63,16 @@ void Rounds::run(const oracles::Requests& requests) {
   ++round_;
 }
 
-void Rounds::run_jobs(const char* title, const std::vector<Job>& jobs, const Worker::Done& done) {
+void Rounds::run_jobs(const char* title, const std::vector<Job>& jobs, const Batch::Done& done) {
   if (jobs.empty()) return;
   std::size_t finished = 0;
   progress_(title, finished, jobs.size());
-  worker_.run(jobs, request_.jobs.value_or(default_jobs(run_.device)), timeout_,
-              [&](std::size_t index, const Execution& execution) {
-                done(index, execution);
-                progress_(title, ++finished, jobs.size());
-              });
+  Batch batch(worker_, jobs, options_, [&](std::size_t index, const Execution& execution) {
+    done(index, execution);
+    progress_(title, ++finished, jobs.size());
+  });
+  batch.run();
+  obstacles_.insert(batch.obstacles().begin(), batch.obstacles().end());
 }
 
 void Rounds::run_trials(const std::vector<model::TrialKey>& keys) {
@@ -84,6 +93,9 @@ void Rounds::run_trials(const std::vector<model::TrialKey>& keys) {
         model::Trial& trial =
             run_.trials.emplace_back(read_trial(keys[index], execution, run_.points));
         trial.round = round_;
+        ++(execution.fork == Fork::at_point  ? run_.forks.at_point
+           : execution.fork == Fork::earlier ? run_.forks.earlier
+                                             : run_.forks.at_start);
         trial.aftermath = reader_.read(execution);
         const auto& said = trial.attribution;
         if (!jobs[index].record_file || !said || !said->asked || !said->attached || said->failure)

@@ -56,8 +56,11 @@ class Sweep {
     progress_("Starting PyTorch", 0, 0);
     for (const ToolFile& tool : request.tools) run_.tools.push_back(inspect(tool));
     progress_("Taking the census", 0, 0);
-    census_ =
-        read_census(worker_.run(census_job(request), request.timeout.value_or(census_timeout)));
+    CensusReader reader;
+    const Execution execution =
+        run_job(worker_, census_job(request), request.timeout.value_or(census_timeout),
+                std::bind_front(&CensusReader::add, &reader));
+    census_ = std::move(reader).finish(execution);
   }
 
   [[nodiscard]] bool allocates() const { return !census_.points.empty(); }
@@ -79,10 +82,8 @@ class Sweep {
     run_.ran_out = census_.ran_out;
     run_.allocator = census_.allocator;
     run_.notes.assign(census_.remarks.begin(), census_.remarks.end());
+    Rounds rounds(request_, worker_, census_, progress_, run_);
     try {
-      Rounds rounds(request_, worker_,
-                    request_.timeout.value_or(std::max(30.0, 10 * census_.seconds)), progress_,
-                    run_);
       for (auto next = first_round(); !next.empty(); next = oracles::further_runs(run_))
         rounds.run(next);
     } catch (const model::HarnessError& error) {
@@ -90,13 +91,14 @@ class Sweep {
       run_.problem = std::string("The sweep broke off: ") + error.what();
     }
     conclude();
+    if (request_.isolation == Isolation::fork) note_slow_forks(run_, rounds.obstacles());
     return std::move(run_);
   }
 
  private:
   model::Tool inspect(const ToolFile& file) {
-    const Execution execution =
-        worker_.run({.purpose = Purpose::inspect_tool, .tool_file = file.file}, census_timeout);
+    const Execution execution = run_job(
+        worker_, {.purpose = Purpose::inspect_tool, .tool_file = file.file}, census_timeout);
     if (const auto* inspected = execution.last<records::ToolInspected>()) {
       model::Tool tool = inspected->tool;
       tool.name = file.name;
@@ -148,6 +150,7 @@ class Sweep {
       Plan chosen = plan(run_.points, request_.selection);
       run_.selected = chosen.selected;
       run_.thinned = chosen.thinned;
+      run_.merged = std::move(chosen.merged);
       run_.planned = std::move(chosen.chosen);
       points.assign(run_.planned.begin(), run_.planned.end());
       if (points.empty()) run_.problem = why_nothing_is_selected(run_.points, request_.selection);

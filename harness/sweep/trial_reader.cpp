@@ -55,7 +55,7 @@ model::Attribution attribution_of(const Execution& execution) {
 }
 
 void place_at_fault(model::Trial& trial, const model::Failure& failure,
-                    const std::vector<model::Point>& points) {
+                    const model::Points& points) {
   trial.fired = true;
   trial.bytes = failure.bytes;
   trial.target = failure.target;
@@ -72,7 +72,7 @@ void place_at_fault(model::Trial& trial, const model::Failure& failure,
 }  // namespace
 
 model::Trial read_trial(const model::TrialKey& key, const Execution& execution,
-                        const std::vector<model::Point>& points) {
+                        const model::Points& points) {
   model::Trial trial{.key = key, .seconds = execution.seconds};
   if (const auto* fired = execution.last<records::Fired>()) {
     place_at_fault(trial, fired->failure, points);

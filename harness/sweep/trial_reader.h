@@ -10,7 +10,7 @@ namespace oomfuzz::sweep {
 
 // `points` is the census. An OOM that arose by itself gets the `nth` of its point there.
 model::Trial read_trial(const model::TrialKey& key, const Execution& execution,
-                        const std::vector<model::Point>& points);
+                        const model::Points& points);
 
 std::string signal_name(int signal);  // "SIGSEGV"
 

@@ -66,19 +66,21 @@ class Server {
   void obey(process::Packet& packet) {
     const auto order = records::decode<records::Order>(packet.bytes);
     if (const auto* start = std::get_if<records::Start>(&order)) {
-      return launch(*start, std::move(packet.descriptors.at(0)),
-                    std::move(packet.descriptors.at(1)));
+      packet.descriptors.resize(3);
+      return launch({*start, std::move(packet.descriptors[0]), scratch_.path(),
+                     std::move(packet.descriptors[2])},
+                    std::move(packet.descriptors[1]));
     }
     for (const auto& [pid, id] : jobs_) {
       if (id == std::get<records::Kill>(order).id) kill(pid, SIGKILL);
     }
   }
 
-  void launch(const records::Start& start, Descriptor records, Descriptor output) {
+  void launch(Assignment assignment, Descriptor output) {
     const pid_t server = getpid();
     const pid_t child = checked(hooks_.fork(), "fork a trial");
     if (child != 0) {
-      jobs_[child] = start.id;
+      jobs_[child] = assignment.start.id;
       return;
     }
     setpgid(0, 0);
@@ -89,7 +91,7 @@ class Server {
     dup2(output.get(), STDOUT_FILENO);
     dup2(output.get(), STDERR_FILENO);
     for (Descriptor* inherited : {&output, &socket_, &exits_}) *inherited = Descriptor();
-    hooks_.run({start, std::move(records), scratch_.path()});
+    hooks_.run(std::move(assignment));
   }
 
   void reap() {
@@ -101,10 +103,11 @@ class Server {
       const auto job = jobs_.extract(info.si_pid);
       if (job) kill(-info.si_pid, SIGKILL);
       int status = 0;
-      waitpid(info.si_pid, &status, 0);
+      rusage usage{};
+      wait4(info.si_pid, &status, 0, &usage);
       if (!job) continue;
-      process::send_packet(socket_.get(),
-                           records::encode<records::Reply>(records::Exited{job.mapped(), status}));
+      process::send_packet(socket_.get(), records::encode<records::Reply>(records::Exited{
+                                              job.mapped(), status, usage.ru_maxrss << 10}));
     }
   }
 

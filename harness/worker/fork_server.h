@@ -15,7 +15,8 @@ namespace oomfuzz::worker {
 struct Assignment {
   records::Start start;
   process::Descriptor records;
-  std::string scratch;  // a folder that is removed when the server ends
+  std::string scratch;               // a folder that is removed when the server ends
+  process::Descriptor trunk_socket;  // if the job is one
 };
 
 struct ForkHooks {

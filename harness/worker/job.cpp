@@ -31,7 +31,8 @@ using records::Ending;
 
 class ProgramRun final : agent::Host {
  public:
-  ProgramRun(const records::Job& job, model::Device device, agent::Channel& channel)
+  ProgramRun(const records::Job& job, model::Device device, agent::Channel& channel,
+             agent::Trunk* trunk)
       : channel_(channel),
         remark_(py::cpp_function(
             [&channel](const std::string& text) { channel.send(records::Remark{text}); })),
@@ -41,10 +42,13 @@ class ProgramRun final : agent::Host {
           if (tool_) tool_->attach(root);
         })),
         reader_(models_, job.tool_file),
-        agent_(job, device, reader_, channel, *this),
+        agent_(job, device, reader_, channel, trunk, *this),
         recovery_(job, models_.finder(), agent_, channel),
         calls_(agent_.tracker(), reader_, models_) {
     helper("habits", "run_compiled_code_eagerly")(remark_);
+    if (trunk != nullptr) {
+      helper("clock", "hide_pauses")(py::cpp_function([trunk] { return trunk->paused_seconds(); }));
+    }
     if (job.purpose != records::Purpose::census) return;
     helper("habits", "watch_relative_reads")(py::cpp_function([&channel, told = false]() mutable {
       if (!std::exchange(told, true)) channel.send(records::ReadFromFolder{});
@@ -90,7 +94,7 @@ class ProgramRun final : agent::Host {
   void on_fault(std::string_view message) override {
     const py::gil_scoped_acquire gil;
     const truth::Tracker::Pause pause;
-    if (tool_) tool_->peek(gettid() == getpid());
+    if (tool_) tool_->peek(std::this_thread::get_id() == main_thread_);
     guarded([&] { recovery_.on_fault(); });
     catch_.emplace(
         message,
@@ -137,6 +141,7 @@ class ProgramRun final : agent::Host {
 
   agent::Channel& channel_;
   py::object remark_;
+  std::thread::id main_thread_ = std::this_thread::get_id();
   std::unique_ptr<ToolHost> tool_;
   std::optional<CatchWatch> catch_;
   truth::python::Models models_;
@@ -174,7 +179,10 @@ void run_job(Assignment assignment, model::Device device, const std::vector<std:
       ask_tool(job, device, channel);
     }
     // Never destroyed: the program's threads may run until the process ends.
-    (new ProgramRun(job, device, channel))->run(command);
+    auto* trunk = assignment.trunk_socket ? new agent::Trunk(std::move(assignment.trunk_socket),
+                                                             channel, assignment.scratch)
+                                          : nullptr;
+    (new ProgramRun(job, device, channel, trunk))->run(command);
   } catch (const std::exception& error) {
     channel.send(Ended{Ending::broke, model::Error{"the worker failed", error.what()}});
     _exit(1);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <sstream>
 
 #include "harness/truth/step_counter.h"
 #include "harness/worker/interpreter.h"
@@ -43,10 +44,24 @@ Words python_command(Words::const_iterator program, Words::const_iterator end) {
   return command;
 }
 
+// An argument cannot hold every byte.
+std::string to_word(std::string_view bytes) {
+  std::string word;
+  for (const char byte : bytes) word += std::to_string(byte) + ' ';
+  return word;
+}
+
+std::string from_word(const std::string& word) {
+  std::istringstream numbers(word);
+  std::string bytes;
+  for (int byte = 0; numbers >> byte;) bytes += static_cast<char>(byte);
+  return bytes;
+}
+
 [[noreturn]] void exec_job(Words words, const Assignment& assignment) {
   words[1] = "job";
   words.insert(words.begin() + 3,
-               {records::encode<records::Order>(assignment.start), assignment.scratch});
+               {to_word(records::encode<records::Order>(assignment.start)), assignment.scratch});
   dup2(assignment.records.get(), inherited_descriptor);
   execv("/proc/self/exe", argv_of(words).data());
   _exit(1);
@@ -81,8 +96,8 @@ int run(const Words& words) {
   const auto work = [&](Assignment assignment) { run_job(std::move(assignment), device, command); };
   if (mode == "job") {
     prepare();
-    work({std::get<records::Start>(records::decode<records::Order>(words[3])), std::move(inherited),
-          words[4]});
+    work({std::get<records::Start>(records::decode<records::Order>(from_word(words[3]))),
+          std::move(inherited), words[4]});
   } else if (mode == "fork") {
     serve(std::move(inherited), {prepare, fork_python, work});
   } else {

@@ -97,7 +97,7 @@ class LeakJudge {
 
  private:
   Inquiry& inquiry_;
-  const std::vector<Point>& points_;
+  const model::Points& points_;
   const Subject& subject_;
   const model::Pass& pass_;
   std::int64_t peak_ = 0;

@@ -171,7 +171,7 @@ void compute(const c10::OperatorHandle& op, const Rule& rule, const Stack& argum
       if (is_the_programs_fault(op, error)) throw;
       if (has_half && !in_float) continue;
       not_modelled("arguments that its CPU kernel refuses (" +
-                   error.msg().substr(0, error.msg().find_first_of("\n")).substr(0, 200) + ")");
+                   error.msg().substr(0, error.msg().find('\n')).substr(0, 200) + ")");
     }
   }
 }

@@ -1,8 +1,22 @@
-"""Lets a handler that backs off between its attempts do so in no time."""
+"""Keeps the harness's own handling of time from the program's clocks."""
 
 import threading
 import time
 from collections.abc import Callable
+
+
+def _shift_clocks(seconds: Callable[[], float]) -> None:
+    def shifted(clock: Callable[[], float], per_second: int | None = None) -> Callable[[], float]:
+        return lambda: clock() + (int(seconds() * per_second) if per_second else seconds())
+
+    for name in ("time", "monotonic", "perf_counter"):
+        setattr(time, name, shifted(getattr(time, name)))
+        setattr(time, f"{name}_ns", shifted(getattr(time, f"{name}_ns"), 10**9))
+
+
+def hide_pauses(paused_seconds: Callable[[], float]) -> None:
+    """A trunk stands still while its branches run, and must not act on the time that passes."""
+    _shift_clocks(lambda: -paused_seconds())
 
 
 def skip_sleeps(is_due: Callable[[], bool]) -> None:
@@ -17,9 +31,5 @@ def skip_sleeps(is_due: Callable[[], bool]) -> None:
             seconds = 0
         real_sleep(seconds)
 
-    def moved_on(clock: Callable[[], float]) -> Callable[[], float]:
-        return lambda: clock() + skipped
-
     time.sleep = sleep  # type: ignore[assignment]
-    for name in ("time", "monotonic", "perf_counter"):
-        setattr(time, name, moved_on(getattr(time, name)))
+    _shift_clocks(lambda: skipped)

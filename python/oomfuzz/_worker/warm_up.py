@@ -7,6 +7,7 @@ import importlib
 import multiprocessing
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,6 +57,7 @@ def warm_up(script: str | None) -> None:
     torch.set_num_threads(1)
     torch.set_num_threads = _keep_one_thread  # type: ignore[assignment]
     importlib.import_module("torch._dynamo")  # torch.optim imports it on first use
+    tempfile.gettempdir()  # which writes a file the first time
     for helper in Path(__file__).parent.glob("[a-z]*.py"):
         importlib.import_module(f"oomfuzz._worker.{helper.stem}")
     if script:

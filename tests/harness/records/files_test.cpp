@@ -95,12 +95,25 @@ TEST(Format1, ASiteKeepsTheIdThatBaselinesHold) {
             trial.target.value().site);
 }
 
-TEST(Wire, CarriesAnyBytesAndRefusesADamagedLine) {
+TEST(Wire, CarriesAnyBytesAndRefusesDamagedOnes) {
   using records::Record;
-  const std::string line = records::encode<Record>(records::LeafRan{"a\n\xff"});
-  EXPECT_EQ(line.find('\n'), std::string::npos);
-  EXPECT_EQ(std::get<records::LeafRan>(records::decode<Record>(line)).module, "a\n\xef\xbf\xbd");
-  EXPECT_THROW(records::decode<Record>(line.substr(0, 9)), model::HarnessError);
+  const std::string bytes = records::encode<Record>(records::LeafRan{"a\n\xff"});
+  EXPECT_EQ(std::get<records::LeafRan>(records::decode<Record>(bytes)).module, "a\n\xef\xbf\xbd");
+  EXPECT_THROW(records::decode<Record>(bytes.substr(0, 9)), model::HarnessError);
+  std::string_view foreign = "what the program printed";
+  EXPECT_THROW(records::take_message(foreign), model::HarnessError);
+}
+
+TEST(Wire, GivesAMessageOnlyOnceItIsWhole) {
+  const std::string one = records::encode<records::Record>(records::Remark{"text"});
+  const std::string bytes = one + one;
+  for (std::size_t size = 0; size <= bytes.size(); ++size) {
+    std::string_view stream(bytes.data(), size);
+    std::size_t taken = 0;
+    for (; const auto message = records::take_message(stream); ++taken) EXPECT_EQ(*message, one);
+    EXPECT_EQ(taken, size / one.size());
+    EXPECT_EQ(stream.size(), size % one.size());
+  }
 }
 
 }  // namespace

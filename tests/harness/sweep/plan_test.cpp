@@ -10,8 +10,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 // Three steps of two micro-batches, each with a forward at site "f" and a backward at site "b".
-std::vector<model::Point> census() {
-  std::vector<model::Point> points;
+model::Points census() {
+  model::Points points;
   for (int pass = 0; pass < 6; ++pass) {
     model::Truth truth{.phase = Phase::forward,
                        .module = "",
@@ -44,6 +44,36 @@ TEST(Plan, NamedPointsAreNeverThinned) {
   EXPECT_THAT(plan(census(), {.nth = {{5, 5}, {9, 11}}}).chosen, ElementsAre(5, 9, 10, 11));
   EXPECT_THAT(plan(census(), {.sites = {"b"}, .occurrences = {{3, 5}}}).chosen,
               ElementsAre(6, 8, 10));
+}
+
+model::Points in_modules(const std::vector<std::pair<std::string, std::int64_t>>& modules) {
+  model::Points points;
+  for (const auto& [module, bytes] : modules) {
+    points.push_back({std::ssize(points) + 1, bytes, {module, 1}, {.module = module}});
+  }
+  return points;
+}
+
+TEST(Plan, TriesTheFirstAndLastOfRepeatedBlocksUnlessModulesAreNamed) {
+  const auto points =
+      in_modules({{"layers.10.fc", 8}, {"layers.9.fc", 8}, {"layers.2.fc", 8}, {"layers.1.fc", 8}});
+  EXPECT_THAT(plan(points, {}).chosen, ElementsAre(1, 4));
+  EXPECT_THAT(plan(points, {}).merged, ElementsAre("layers.1 to layers.10"));
+  EXPECT_THAT(plan(points, {.modules = {"layers.*"}}).chosen, ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(plan(points, {.all = true}).merged, ElementsAre());
+}
+
+TEST(Plan, MergesRepeatsWithinRepeats) {
+  const auto points = in_modules({{"a.0.b.0", 8}, {"a.0.b.1", 8}, {"a.0.b.2", 8}, {"a.1.b.1", 8}});
+  EXPECT_THAT(plan(points, {}).chosen, ElementsAre(1, 3, 4));
+}
+
+TEST(Plan, BlocksOfAnotherSizeOrNameAreNoRepeats) {
+  for (const auto& points : {in_modules({{"0", 8}, {"1", 16}, {"2", 8}}),
+                             in_modules({{"0.a", 8}, {"1.b", 8}, {"2.a", 8}}),
+                             in_modules({{"fc0", 8}, {"fc1", 8}, {"fc2", 8}})}) {
+    EXPECT_THAT(plan(points, {}).chosen, ElementsAre(1, 2, 3));
+  }
 }
 
 TEST(Plan, EachSelectorNarrows) {

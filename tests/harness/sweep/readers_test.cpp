@@ -17,8 +17,13 @@ model::Trial trial_of(const Execution& execution) {
 }
 
 TEST(Census, KnowsWhenEachBlockWasFreedAndWhichLeafCameNext) {
-  const Census census = read_census({{Allocated{{.nth = 1}}, LeafRan{"a"}, Allocated{{.nth = 2}},
-                                      Freed{1}, Allocated{{.nth = 3}}, LeafRan{"b"}}});
+  CensusReader reader;
+  for (Record& record :
+       std::vector<Record>{Allocated{{.nth = 1}}, LeafRan{"a"}, Allocated{{.nth = 2}}, Freed{1},
+                           Allocated{{.nth = 3}}, LeafRan{"b"}}) {
+    reader.add(std::move(record));
+  }
+  const Census census = std::move(reader).finish({});
   EXPECT_EQ(census.points.at(0).freed_after, 2);
   EXPECT_EQ(census.points.at(1).freed_after, std::nullopt);
   EXPECT_EQ(census.points.at(0).leaf_after, "a");

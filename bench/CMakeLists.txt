@@ -1,0 +1,2 @@
+add_library(bench_fail_nth MODULE EXCLUDE_FROM_ALL fail_nth.cpp)
+target_link_libraries(bench_fail_nth PRIVATE oomfuzz_injectors)

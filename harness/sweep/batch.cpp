@@ -1,0 +1,209 @@
+#include "harness/sweep/batch.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "harness/model/errors.h"
+#include "harness/process/socket.h"
+#include "harness/sweep/interrupt.h"
+
+namespace oomfuzz::sweep {
+namespace {
+
+using model::HarnessError;
+using process::Descriptor;
+using records::Order;
+using namespace std::chrono_literals;
+
+// Importing PyTorch from a cold network disk can take minutes.
+constexpr auto import_limit = 10min;
+constexpr std::size_t stops_per_packet = 1000;
+
+// A trunk that has gone is missed when the worker says that it has ended.
+void tell(const Descriptor& trunk, const Order& order, const std::vector<int>& descriptors = {}) {
+  process::send_packet(trunk.get(), records::encode(order), descriptors);
+}
+
+bool has_packet(int socket) {
+  pollfd watched{socket, POLLIN};
+  return poll(&watched, 1, 0) > 0;
+}
+
+void throw_if_harness_failed(const Execution& execution) {
+  const auto* ended = execution.last<records::Ended>();
+  if (ended != nullptr && ended->ending == records::Ending::broke && ended->error) {
+    throw HarnessError(ended->error->type + ": " + ended->error->message);
+  }
+  if (execution.last<records::Began>() == nullptr) {
+    throw HarnessError("the worker could not start a job:\n" + execution.output);
+  }
+  // See vgpu/not_modelled.h.
+  constexpr std::string_view vgpu_marker = "oomfuzz vgpu: ";
+  const std::size_t line = execution.output.rfind(vgpu_marker);
+  if (line != std::string::npos) {
+    const std::size_t start = line + vgpu_marker.size();
+    throw HarnessError("vgpu: " +
+                       execution.output.substr(start, execution.output.find('\n', start) - start));
+  }
+}
+
+}  // namespace
+
+Batch::Batch(Worker& worker, const std::vector<records::Job>& jobs, Options options, Done done)
+    : worker_(worker),
+      jobs_(jobs),
+      options_(std::move(options)),
+      done_(std::move(done)),
+      timeout_(std::chrono::duration_cast<Clock::duration>(
+          std::chrono::duration<double>(options_.timeout))),
+      schedule_(jobs, options_.may_branch) {}
+
+void Batch::run() {
+  while (fill_slots()) {
+    wait();
+    if (interruption() != 0) throw HarnessError("interrupted");
+    while (has_packet(worker_.socket())) finish(worker_.receive());
+    for (auto& [id, slot] : slots_) attend(id, slot);
+  }
+}
+
+bool Batch::fill_slots() {
+  while (std::ssize(slots_) < options_.at_once) {
+    const auto next = schedule_.next();
+    if (const auto* job = std::get_if<std::size_t>(&next)) {
+      start(jobs_[*job]).job = *job;
+    } else if (const auto* trunk = std::get_if<Schedule::Trunk>(&next)) {
+      start_trunk(*trunk);
+    } else {
+      break;
+    }
+  }
+  return !slots_.empty();
+}
+
+Batch::Slot& Batch::start(const records::Job& job, const Descriptor& trunk_socket) {
+  Slot slot{.intake = Intake({}, options_.sink), .deadline = Clock::now() + import_limit};
+  std::vector<int> descriptors = slot.intake.writers();
+  if (trunk_socket) descriptors.push_back(trunk_socket.get());
+  const int id = worker_.start(job, descriptors);
+  slot.intake.close_writers();
+  return slots_.emplace(id, std::move(slot)).first->second;
+}
+
+void Batch::start_trunk(const Schedule::Trunk& wanted) {
+  auto [ours, theirs] = process::make_socket_pair();
+  Slot& slot = start(wanted.job, theirs);
+  theirs = Descriptor();
+  for (auto first = wanted.stops.begin(); first != wanted.stops.end();) {
+    const auto last =
+        first + std::min<std::ptrdiff_t>(stops_per_packet, wanted.stops.end() - first);
+    tell(ours, records::Stops{{std::exchange(first, last), last}});
+  }
+  tell(ours, records::GoOn{});
+  slot.trunk = Trunk{wanted.family, std::move(ours)};
+}
+
+void Batch::wait() {
+  std::vector<pollfd> watched{{worker_.socket(), POLLIN}};
+  int patience = 0;
+  for (const auto& [id, slot] : slots_) {
+    patience = slot.intake.watch(watched);
+    if (!slot.trunk) continue;
+    watched.push_back({slot.trunk->socket.get(), POLLIN});
+    if (slot.trunk->branch) slot.trunk->branch->intake.watch(watched);
+  }
+  poll(watched.data(), watched.size(), patience);
+}
+
+void Batch::attend(int id, Slot& slot) {
+  if (slot.intake.read()) {
+    slot.deadline = Clock::now() + timeout_;
+    worker_.mark_serving();
+  }
+  if (slot.trunk) hear(slot, *slot.trunk);
+  if (slot.trunk && slot.trunk->branch) {
+    Branch& branch = *slot.trunk->branch;
+    if (branch.intake.read()) slot.deadline = Clock::now() + timeout_;
+    if (branch.pid != 0 && !branch.timed_out && Clock::now() >= slot.deadline) {
+      branch.timed_out = true;
+      kill(branch.pid, SIGKILL);
+      slot.deadline = Clock::now() + import_limit;
+    }
+    if (branch.pid != 0) return;
+  }
+  const bool is_spare =
+      slot.trunk && !slot.trunk->branch && !schedule_.needs_trunk(slot.trunk->family);
+  if ((is_spare || Clock::now() >= slot.deadline) && !std::exchange(slot.killed, true)) {
+    worker_.kill(id);
+  }
+}
+
+void Batch::hear(Slot& slot, Trunk& trunk) {
+  while (has_packet(trunk.socket.get())) {
+    const auto packet = process::receive_packet(trunk.socket.get());
+    if (!packet) {
+      trunk.socket = Descriptor();
+      return;
+    }
+    slot.deadline = Clock::now() + timeout_;
+    const auto reply = records::decode<records::Reply>(packet->bytes);
+    if (const auto* reached = std::get_if<records::Reached>(&reply)) {
+      give_back(trunk);
+      slot.intake.read();
+      if (!slot.killed) answer(slot, trunk, *reached);
+    } else if (const auto* forked = std::get_if<records::Forked>(&reply)) {
+      trunk.branch.value().pid = forked->pid;
+    } else {
+      Branch branch = std::exchange(trunk.branch, std::nullopt).value();
+      Execution execution =
+          std::move(branch.intake).finish(std::get<records::Exited>(reply), branch.timed_out);
+      execution.fork = branch.fork;
+      deliver(branch.job, execution);
+    }
+  }
+}
+
+void Batch::answer(const Slot& slot, Trunk& trunk, const records::Reached& reached) {
+  const auto job = schedule_.claim(trunk.family, reached);
+  if (!job) {
+    // One that is no longer needed stays where it is, to be killed.
+    if (schedule_.needs_trunk(trunk.family)) tell(trunk.socket, records::GoOn{});
+    return;
+  }
+  const model::Target& target = jobs_[*job].target.value();
+  trunk.branch = {*job, target == reached.point ? Fork::at_point : Fork::earlier,
+                  Intake(slot.intake.so_far())};
+  tell(trunk.socket, records::Branch{target}, trunk.branch->intake.writers());
+  trunk.branch->intake.close_writers();
+}
+
+void Batch::give_back(Trunk& trunk) {
+  if (const auto branch = std::exchange(trunk.branch, std::nullopt)) {
+    schedule_.give_back(branch->job);
+  }
+}
+
+// Whatever ended a trunk early will show again in the trials that then run from the start.
+void Batch::finish(const records::Exited& exited) {
+  Slot slot = std::move(slots_.extract(exited.id).mapped());
+  if (!slot.trunk) return deliver(slot.job, std::move(slot.intake).finish(exited, slot.killed));
+  give_back(*slot.trunk);
+  schedule_.trunk_ended(slot.trunk->family);
+}
+
+void Batch::deliver(std::size_t job, const Execution& execution) {
+  worker_.mark_serving();
+  throw_if_harness_failed(execution);
+  done_(job, execution);
+}
+
+Execution run_job(Worker& worker, const records::Job& job, double timeout, RecordSink sink) {
+  Execution result;
+  const std::vector jobs{job};
+  Batch(worker, jobs, {.timeout = timeout, .sink = std::move(sink)},
+        [&](std::size_t, const Execution& execution) { result = execution; })
+      .run();
+  return result;
+}
+
+}  // namespace oomfuzz::sweep
