@@ -124,3 +124,14 @@ def test_an_unmodified_torchvision_resnet18(tmp_path):
     assert ("backward", "layer2.0.bn1", "exact") in seen
     assert ("backward", "layer2.0.relu", "near") in seen  # in place, so TraceML does not tag it
     assert result.findings() == []
+
+
+def test_a_saved_report_reads_as_its_run_did(tmp_path):
+    tool, report = write(tmp_path / "stuck.py", STUCK_TOOL), tmp_path / "run.json"
+    words = "--device", "cpu", "--tool", tool, "--sample", 6, training_script(tmp_path)
+    original = oomfuzz("--json", report, *words, status=1)
+    assert "misattribution" in original.out
+    assert oomfuzz("report", report, status=1).out == original.out
+
+    report.write_text(report.read_text()[:-100])
+    assert str(report) in oomfuzz("report", report, status=2).err
