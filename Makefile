@@ -21,7 +21,7 @@ lint: setup
 	@scripts/lint $(JOBS)
 
 bench: command
-	@$(BUILD) --target bench_fail_nth
+	@$(BUILD) --target bench_baselines
 	.venv/bin/python bench/sweep_cost.py $(ROWS)
 	.venv/bin/python bench/locator_cost.py
 

@@ -1,2 +1,2 @@
-add_library(bench_fail_nth MODULE EXCLUDE_FROM_ALL fail_nth.cpp)
-target_link_libraries(bench_fail_nth PRIVATE oomfuzz_injectors)
+add_library(bench_baselines MODULE EXCLUDE_FROM_ALL baselines.cpp)
+target_link_libraries(bench_baselines PRIVATE oomfuzz_injectors oomfuzz_process)

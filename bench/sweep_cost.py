@@ -15,6 +15,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 TRAIN = PROGRAMS / "train.py"
 LLAMA = Path(__file__).parents[1] / "tests/vgpu/programs/llama_7b.py"
 SECOND_STEP = "--steps", 2, "--step", 1
+LIBRARY = "--library", BUILD / "bench/libbench_baselines.so"
 GIB = 1 << 30
 HAS_VGPU = "vgpu" in subprocess.run([COMMAND, "list"], capture_output=True, text=True).stdout
 DEVICES = ("cpu", "vgpu") if HAS_VGPU else ("cpu",)
@@ -47,14 +48,15 @@ def new_process() -> Iterator[Line]:
 
 
 def replay() -> Iterator[Line]:
-    injector = BUILD / "bench/libbench_fail_nth.so"
-    slow = from_inside("replay", "exec", "--device", "cpu", TRAIN, "--injector", injector)
+    slow = from_inside("replay", "exec", "--device", "cpu", TRAIN, *LIBRARY)
     yield ratio("replay in one process / trial", slow, exhaustive("cpu", 1, 4).each, ">= 2")
 
 
 def limit() -> Iterator[Line]:
-    fork = from_inside("fork", "--device", "cpu", "--fault", "none", "--tool", "traceml", TRAIN)
-    yield ratio("trial / bare fork", exhaustive("cpu", 1, 4).each, fork, "<= 2")
+    words = "--device", "cpu", "--fault", "none", "--tool", "traceml", TRAIN, *LIBRARY
+    for way, pages in (("fork", "small"), ("huge_fork", "huge")):
+        fork = from_inside(way, *words)
+        yield ratio(f"trial / bare fork in {pages} pages", exhaustive("cpu", 1, 4).each, fork, "<= 2")
 
 
 def census() -> Iterator[Line]:

@@ -61,7 +61,7 @@ char* map_address_space(std::size_t bytes) {
   }
   madvise(mapped, bytes, MADV_DONTDUMP);
   // Where all of it gets written, page faults are most of a trial's cost.
-  if (values() == Values::all) madvise(mapped, bytes, MADV_HUGEPAGE);
+  madvise(mapped, bytes, values() == Values::all ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   return static_cast<char*>(mapped);
 }
 

@@ -15,9 +15,9 @@ from torch import nn
 parser = argparse.ArgumentParser()
 parser.add_argument("--layers", type=int, default=4)
 parser.add_argument("--resnet", action="store_true")
-parser.add_argument("--measure", choices=["step", "fork", "replay"])
+parser.add_argument("--measure", choices=["step", "fork", "huge_fork", "replay"])
 parser.add_argument("--into", type=Path, help="the file that gets the seconds")
-parser.add_argument("--injector", help="the library built from fail_nth.cpp")
+parser.add_argument("--library", help="the library built from baselines.cpp")
 options = parser.parse_args()
 
 with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
@@ -65,9 +65,14 @@ def bare_fork() -> float:
     return statistics.mean(times)
 
 
+def bare_fork_in_huge_pages() -> float:
+    ctypes.CDLL(options.library).use_huge_pages()
+    return bare_fork()
+
+
 def replayed_trial() -> float:
     """Fails each allocation of a step in turn, in this process, until the step gets through."""
-    fail_nth = ctypes.CDLL(options.injector).fail_nth
+    fail_nth = ctypes.CDLL(options.library).fail_nth
     start = time.perf_counter()
     for nth in itertools.count(1):
         fail_nth(nth)
@@ -81,7 +86,12 @@ def replayed_trial() -> float:
 
 step()
 if options.measure:
-    measure = {"step": plain_step, "fork": bare_fork, "replay": replayed_trial}[options.measure]
+    measure = {
+        "step": plain_step,
+        "fork": bare_fork,
+        "huge_fork": bare_fork_in_huge_pages,
+        "replay": replayed_trial,
+    }[options.measure]
     options.into.write_text(str(measure()))
 else:
     step()

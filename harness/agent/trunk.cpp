@@ -7,6 +7,7 @@
 
 #include "harness/process/descendants.h"
 #include "harness/process/fork_threads.h"
+#include "harness/process/huge_pages.h"
 
 namespace oomfuzz::agent {
 namespace {
@@ -15,6 +16,10 @@ using namespace std::chrono_literals;
 
 // Between stops. A check takes a fiftieth of this, and a trial replays at most this much more.
 constexpr auto between_checks = 2ms;
+// Huge pages pay for themselves in about this many branches.
+constexpr std::size_t many_branches = 32;
+// New memory comes in small pages.
+constexpr int branches_between_huge_pages = 256;
 
 // The group is killed before its leader is reaped, while the id cannot belong to another.
 int wait_for(pid_t child) {
@@ -77,6 +82,10 @@ bool Trunk::branch(const Luggage& luggage, process::Packet& pipes) {
   std::vector<off_t> offsets;
   offsets.reserve(luggage.read_files.size());
   for (const int fd : luggage.read_files) offsets.push_back(lseek(fd, 0, SEEK_CUR));
+
+  if (stops_.size() >= many_branches && branches_++ % branches_between_huge_pages == 0) {
+    process::use_huge_pages();
+  }
 
   const auto child = process::fork_with_threads(luggage.threads, [&] {
     setpgid(0, 0);

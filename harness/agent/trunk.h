@@ -46,6 +46,7 @@ class Trunk {
   std::set<model::Target> stops_;
   std::optional<model::Target> last_safe_;
   Clock::time_point next_check_;
+  int branches_ = 0;
   bool cannot_fork_ = false;
   std::atomic<double> paused_seconds_ = 0;
 };

@@ -62,8 +62,9 @@ class ProgramRun final : agent::Host {
     if (catch_) CatchWatch::stop_tracing();
     if (exception) {
       if (catch_) catch_->escaped(*exception);
-      status = helper("ending", "show")(*exception).cast<int>();
-      if (status != 0) ended = {ending_with(*exception), describe(*exception)};
+      const Ending ending = ending_with(*exception);
+      status = helper("ending", "show")(*exception, ending == Ending::escaped).cast<int>();
+      if (status != 0) ended = {ending, describe(*exception)};
     }
     guarded([&] { recovery_.on_exit(status == 0); });
     helper("ending", "wind_down")();

@@ -13,7 +13,7 @@ def describe(error: BaseException) -> tuple[str, str]:
         return type(error).__name__, "<str() failed>"
 
 
-def show(error: BaseException) -> int:
+def show(error: BaseException, is_fault: bool) -> int:
     """Print an uncaught exception, and return the exit status that goes with it."""
     flush()
     if isinstance(error, SystemExit) and isinstance(error.code, int | None):
@@ -21,7 +21,8 @@ def show(error: BaseException) -> int:
     with contextlib.suppress(BaseException):
         if isinstance(error, SystemExit):
             print(error.code, file=sys.stderr)
-        else:
+        # No report shows the fault's own traceback, and it is slow to print.
+        elif not is_fault or sys.excepthook is not sys.__excepthook__:
             sys.excepthook(type(error), error, error.__traceback__)
     return 1
 

@@ -121,6 +121,8 @@ class Tool:
         """A module in two roots has two names, and the tool was given both."""
         said = reading.fields.get("module")
         roots = [root for reference in self._roots if (root := reference()) is not None]
+        if len(roots) < 2:
+            return reading
         named = [pair for root in roots for pair in root.named_modules()]
         meant = {id(module) for name, module in named if name == said}
         aliases = {name for name, module in named if id(module) in meant and name != said}

@@ -1,6 +1,7 @@
 """The work that the worker does once, so that no trial has to."""
 
 import ast
+import atexit
 import contextlib
 import gc
 import importlib
@@ -8,8 +9,10 @@ import multiprocessing
 import os
 import sys
 import tempfile
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
+from typing import ClassVar
 
 import torch
 
@@ -53,6 +56,28 @@ def _keep_one_thread(count: int) -> None:
     """With more intra-op threads, allocations vary from run to run and have no place."""
 
 
+class _AnyOfPyTorch:
+    def __eq__(self, function: object) -> bool:
+        return str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
+
+
+class _NotAtExit(weakref.finalize):  # type: ignore[type-arg]
+    """Merely looking at each one at exit would copy the page that it is on."""
+
+    __slots__ = ()
+    _registry: ClassVar[dict[object, object]] = {}
+
+
+def _drop_teardown() -> None:
+    """At exit PyTorch takes its operators out again, which would be half the cost of a trial."""
+    atexit.unregister(_AnyOfPyTorch())  # type: ignore[arg-type]
+    registry = weakref.finalize._registry  # type: ignore[attr-defined]
+    while registry:
+        finalizer, work = registry.popitem()
+        finalizer.__class__ = _NotAtExit
+        _NotAtExit._registry[finalizer] = work
+
+
 def warm_up(script: str | None) -> None:
     torch.set_num_threads(1)
     torch.set_num_threads = _keep_one_thread  # type: ignore[assignment]
@@ -62,6 +87,7 @@ def warm_up(script: str | None) -> None:
         importlib.import_module(f"oomfuzz._worker.{helper.stem}")
     if script:
         _preload(script)
+    _drop_teardown()
     # Spares each fork a copy of every page that a collection would touch.
     gc.freeze()
 

@@ -1,4 +1,5 @@
-// The bare injector, for the sweep without isolation that oomfuzz is compared with.
+// What oomfuzz is compared with: a bare injector, and a worker that is made as cheap to fork.
+#include "harness/process/huge_pages.h"
 #include "injectors/cpu_allocator.h"
 
 namespace {
@@ -27,4 +28,8 @@ extern "C" [[gnu::visibility("default")]] void fail_nth(int nth) {
   [[maybe_unused]] static auto* const injector =
       new oomfuzz::injectors::CpuInjector(*countdown, oomfuzz::model::ErrorShape::cuda);
   countdown->left = nth;
+}
+
+extern "C" [[gnu::visibility("default")]] void use_huge_pages() {
+  oomfuzz::process::use_huge_pages();
 }
