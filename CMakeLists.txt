@@ -16,7 +16,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS)
-  add_compile_options(-O1)
+  # -O2 takes long to compile, so it is for the code that runs at each allocation.
+  add_compile_options($<IF:$<BOOL:$<TARGET_PROPERTY:OOMFUZZ_HOT>>,-O2,-O1>)
 endif()
 
 find_program(CCACHE ccache)
@@ -50,6 +51,8 @@ add_subdirectory(injectors)
 add_subdirectory(oracles)
 add_subdirectory(reports)
 add_subdirectory(bench)
+set_target_properties(oomfuzz_agent oomfuzz_messages oomfuzz_truth oomfuzz_truth_python
+                      PROPERTIES OOMFUZZ_HOT ON)
 if(OOMFUZZ_HAS_CUDA)
   add_subdirectory(vgpu)
   add_subdirectory(scenarios)

@@ -56,7 +56,9 @@ def limit() -> Iterator[Line]:
     words = "--device", "cpu", "--fault", "none", "--tool", "traceml", TRAIN, *LIBRARY
     for way, pages in (("fork", "small"), ("huge_fork", "huge")):
         fork = from_inside(way, *words)
-        yield ratio(f"trial / bare fork in {pages} pages", exhaustive("cpu", 1, 4).each, fork, "<= 2")
+        yield ratio(
+            f"trial / bare fork in {pages} pages", exhaustive("cpu", 1, 4).each, fork, "<= 2"
+        )
 
 
 def census() -> Iterator[Line]:
@@ -64,7 +66,7 @@ def census() -> Iterator[Line]:
     for name, flags in (("transformer", ()), ("ResNet-18", ("--resnet",))):
         rounds = [
             [from_inside("step", *way, "--device", "cpu", TRAIN, *flags) for way in ways]
-            for _ in range(3)
+            for _ in range(5)
         ]
         watched, plain = map(min, zip(*rounds, strict=True))
         yield ratio(f"census / plain step, {name}", watched, plain, "<= 1.10")
@@ -134,7 +136,10 @@ def main(chosen: list[str]) -> None:
     for number in chosen or numbers:
         for line in ROWS[int(number) - 1]():
             verdict = f"{line.target}{'' if is_met(line) else '  MISSED'}"
-            print(f"{number}  {line.what:<38}{line.sides:>28}{line.figure:>9.2f}  {verdict}", flush=True)
+            print(
+                f"{number}  {line.what:<38}{line.sides:>28}{line.figure:>9.2f}  {verdict}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -88,16 +88,22 @@ Decision Agent::decide(const injectors::Request& request) {
   auto [nth, target, decision] = trigger_.count(place.site, request);
   const auto bytes = static_cast<std::int64_t>(request.bytes);
   if (recording_) {
-    model::Point point{nth, bytes, target, place.truth, place.leaf_before};
+    model::Point point{nth, bytes, target, std::move(place.truth), std::move(place.leaf_before)};
     if (request.call != nullptr) point.call = request.call;
-    channel_.send(records::Allocated{point});
+    record(records::Allocated{std::move(point)});
+    pending.failure.target = std::move(target);
+  } else {
+    pending.failure = {bytes, std::move(target), std::move(place.truth),
+                       truth::Tracker::operators(), std::move(place.leaf_before)};
   }
   pending.nth = nth;
   pending.chosen = decision != Decision::grant;
-  pending.failure = {bytes, std::move(target), std::move(place.truth), std::move(place.operators),
-                     std::move(place.leaf_before)};
   if (pending.chosen) fire();
   return decision;
+}
+
+void Agent::record(const records::Record& record) {
+  job_.buffers ? channel_.send_later(record) : channel_.send(record);
 }
 
 void Agent::fire() {
@@ -150,7 +156,7 @@ void Agent::on_freed(const void* address) noexcept {
   if (!truth::Tracker::installed()) return;
   const std::lock_guard lock(mutex_);
   const auto nth = trigger_.freed(address);
-  if (nth && job_.purpose == Purpose::census) channel_.send(records::Freed{*nth, steps()});
+  if (nth && job_.purpose == Purpose::census) record(records::Freed{*nth, steps()});
 }
 
 void Agent::on_allocator(model::AllocatorMode mode) { channel_.send(records::UsesAllocator{mode}); }
@@ -167,7 +173,7 @@ void Agent::on_error_check(bool surfaces) {
 
 void Agent::on_leaf(const truth::Module& leaf) {
   // Also past the recorded steps: the leaf that follows the last point belongs to the next step.
-  if (job_.purpose == Purpose::census) channel_.send(records::LeafRan{leaf.name});
+  if (job_.purpose == Purpose::census) record(records::LeafRan{leaf.name});
 }
 
 void Agent::on_forward(const truth::Module& module) { host_.on_forward(module.root); }

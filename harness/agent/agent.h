@@ -69,6 +69,7 @@ class Agent final : injectors::Observer, truth::Listener {
   void on_step(int steps_completed) override;
   void on_pass() override;
 
+  void record(const records::Record& record);
   void fire();
   injectors::Decision decide(const injectors::Request& request);
   void count_failure();

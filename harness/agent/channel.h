@@ -1,4 +1,4 @@
-// A job's end of its record pipe. Thread-safe and unbuffered, so a crash loses nothing.
+// A job's end of its record pipe. Thread-safe. A crash loses nothing that `send` was given.
 #pragma once
 
 #include <unistd.h>
@@ -18,13 +18,18 @@ class Channel {
   // Does nothing in a process that the program forked. Ends the process if nobody is listening.
   void send(const records::Record& record);
 
+  // Keeps it until enough have come together, or until the next `send`.
+  void send_later(const records::Record& record);
+
   // In a new branch, while no other thread runs.
   void redirect(int pipe);
 
  private:
+  void add(const records::Record& record, std::size_t write_from);
   process::Descriptor pipe_;
   pid_t owner_ = getpid();
   std::mutex mutex_;
+  std::string unsent_;
 };
 
 }  // namespace oomfuzz::agent

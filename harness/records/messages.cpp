@@ -23,6 +23,7 @@ void members(auto& visit, Start& start) {
   visit("rewind", start.job.rewind);
   visit("check_file", start.job.check_file);
   visit("reads_tool", start.job.reads_tool);
+  visit("buffers", start.job.buffers);
   visit("record_file", start.job.record_file);
   visit("error_text", start.job.error_text);
 }

@@ -41,7 +41,8 @@ struct Job {
   std::optional<model::Handler> survey;
   std::optional<model::Rewind> rewind;
   std::optional<std::string> check_file;
-  bool reads_tool = false;                 // at every point of a control
+  bool reads_tool = false;  // at every point of a control
+  bool buffers = false;     // its many records, the last of which a sudden exit then loses
   std::optional<std::string> record_file;  // for the tool to save, or to load
   std::string error_text;                  // of the trial whose record is loaded
 

@@ -56,11 +56,11 @@ class Sweep {
     progress_("Starting PyTorch", 0, 0);
     for (const ToolFile& tool : request.tools) run_.tools.push_back(inspect(tool));
     progress_("Taking the census", 0, 0);
-    CensusReader reader;
-    const Execution execution =
-        run_job(worker_, census_job(request), request.timeout.value_or(census_timeout),
-                std::bind_front(&CensusReader::add, &reader));
-    census_ = std::move(reader).finish(execution);
+    // A program that leaves by os._exit takes its last records with it.
+    if (const Execution execution = take_census(true);
+        !execution.timed_out && execution.last<records::Ended>() == nullptr) {
+      take_census(false);
+    }
   }
 
   [[nodiscard]] bool allocates() const { return !census_.points.empty(); }
@@ -96,6 +96,16 @@ class Sweep {
   }
 
  private:
+  Execution take_census(bool buffers) {
+    records::Job job = census_job(request_);
+    job.buffers = buffers;
+    CensusReader reader;
+    Execution execution = run_job(worker_, job, request_.timeout.value_or(census_timeout),
+                                  std::bind_front(&CensusReader::add, &reader));
+    census_ = std::move(reader).finish(execution);
+    return execution;
+  }
+
   model::Tool inspect(const ToolFile& file) {
     const Execution execution = run_job(
         worker_, {.purpose = Purpose::inspect_tool, .tool_file = file.file}, census_timeout);

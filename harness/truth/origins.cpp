@@ -15,7 +15,7 @@ void Origins::begin(Origin origin) {
     const auto& [start, previous] = *intervals.rbegin();
     if (start < next && previous.module != nullptr) awaiting_roots_.insert(previous.module->root);
   }
-  intervals[next] = std::move(origin);
+  intervals.insert_or_assign(intervals.end(), next, std::move(origin));
 }
 
 bool Origins::awaits_backward() {

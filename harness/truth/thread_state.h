@@ -30,14 +30,14 @@ struct Scope {
   ScopeKind kind = ScopeKind::op;
   const void* record = nullptr;  // the at::RecordFunction that opened it
 
-  std::string name;
-
   // Of an operator.
-  bool nested = false;  // in another operator, if only by way of a dispatch mode
+  std::string_view op_name;  // the record owns it
+  bool nested = false;       // in another operator, if only by way of a dispatch mode
   bool grad_enabled = false;
   std::uint64_t sequence_nr = 0;
 
   // Of a node.
+  std::string node_name;
   FrameMark frame = nullptr;  // the top frame when it began
   Origin origin;
   bool accumulates = false;

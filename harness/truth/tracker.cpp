@@ -101,15 +101,21 @@ Place Tracker::locate(std::optional<int> device_index, const char* call) {
     truth.root = origin.module->root;
   }
   if (origin.line != nullptr) truth.source = origin.line->location;
-  if (const Scope* node = thread.innermost(ScopeKind::node)) truth.node = node->name;
-  if (const Scope* op = thread.entry_op()) {
-    truth.op = op->name;
-    for (; op <= &thread.scopes.back(); ++op) place.operators.push_back(op->name);
-  }
+  if (const Scope* node = thread.innermost(ScopeKind::node)) truth.node = node->node_name;
+  if (const Scope* op = thread.entry_op()) truth.op = op->op_name;
   if (const Module* leaf = leaves_.before(origin.module)) place.leaf_before = leaf->name;
-  const std::string text = origin.line != nullptr ? origin.line->text : "";
-  place.site = model::site_id(truth, call != nullptr ? text + '\n' + call : text);
+  const std::string_view text = origin.line != nullptr ? origin.line->text : std::string_view();
+  place.site = call != nullptr ? model::site_id(truth, std::string(text) + '\n' + call)
+                               : model::site_id(truth, text);
   return place;
+}
+
+std::vector<std::string> Tracker::operators() {
+  std::vector<std::string> names;
+  for (const Scope* op = thread.entry_op(); op != nullptr && op <= &thread.scopes.back(); ++op) {
+    names.emplace_back(op->op_name);
+  }
+  return names;
 }
 
 Tracker::Position Tracker::position(Waiting waiting) {
@@ -154,8 +160,8 @@ bool Tracker::starts_loss() {
   const Scope* op = thread.entry_op();
   if (op == nullptr || at::sequence_number::peek() == op->sequence_nr) return false;
   return !has_modules_ || thread.graph_retained || origins_.awaits_backward() ||
-         op->name.find("_loss") != std::string::npos ||
-         op->name.find("cross_entropy") != std::string::npos;
+         op->op_name.find("_loss") != std::string::npos ||
+         op->op_name.find("cross_entropy") != std::string::npos;
 }
 
 void Tracker::open_forward() {
@@ -228,8 +234,7 @@ void Tracker::open_function(const at::RecordFunction& record) {
   // A custom Function has a scope too: it makes a node, but it is no operator.
   if (name.find("::") != std::string_view::npos) {
     thread.scopes.push_back({.record = &record,
-
-                             .name = std::string(name),
+                             .op_name = name,
                              .nested = nested,
                              .grad_enabled = c10::GradMode::is_enabled(),
                              .sequence_nr = at::sequence_number::peek()});
@@ -259,7 +264,7 @@ void Tracker::open_node(const at::RecordFunction& record) {
   }
   thread.scopes.push_back({.kind = ScopeKind::node,
                            .record = &record,
-                           .name = std::move(node.name),
+                           .node_name = std::move(node.name),
                            .frame = language_.top_frame(),
                            .origin = std::move(origin),
                            .accumulates = accumulates});

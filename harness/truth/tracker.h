@@ -27,7 +27,6 @@ namespace oomfuzz::truth {
 struct Place {
   model::Truth truth;
   std::string site;
-  std::vector<std::string> operators;
   std::optional<std::string> leaf_before;
 };
 
@@ -55,6 +54,9 @@ class Tracker {
 
   // Safe inside an allocator. Each runtime or driver `call` has sites of its own.
   Place locate(std::optional<int> device_index, const char* call = nullptr);
+
+  // Those that are running on this thread, the outermost first.
+  static std::vector<std::string> operators();
 
   [[nodiscard]] int steps() const { return step_; }
 

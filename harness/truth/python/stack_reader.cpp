@@ -39,7 +39,9 @@ StackReader::StackReader(Models& models, const std::optional<std::string>& tool_
 }
 
 Stack StackReader::read_stack(FrameMark above, const Module* context, Waiting waiting) {
+  constexpr std::size_t usual_depth = 48;
   std::vector<Frame> frames;
+  frames.reserve(usual_depth);
   for (Frame frame = Frame::top(); frame && frame.address() != above; frame = frame.caller()) {
     frames.push_back(frame);
   }
@@ -95,9 +97,13 @@ void StackReader::apply(Role role, Frame frame, Stack& stack) const {
 }
 
 void StackReader::find_lines(const std::vector<Frame>& innermost_first, Stack& stack) {
+  const PyObject* machinery = nullptr;  // most frames are, often several from one file
   for (const Frame frame : innermost_first) {
-    const std::string file = utf8(frame.code()->co_filename);
+    PyObject* name = frame.code()->co_filename;
+    if (name == machinery) continue;
+    const std::string file = utf8(name);
     const Author author = lines_.author_of(file);
+    if (author == Author::machinery) machinery = name;
     if (author == Author::user) {
       stack.user_line = lines_.at(file, frame.line());
       return;

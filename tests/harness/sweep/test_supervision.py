@@ -152,3 +152,11 @@ def test_a_killed_worker_is_the_harnesses_failure(tmp_path):
     assert not result["complete"]
     assert "the worker was killed" in result.out
     assert [path for path in leftovers(tmp_path) if path.parent == Path("/proc")] == []
+
+
+def test_a_sudden_exit_costs_the_census_no_point(tmp_path):
+    def points(ending):
+        script = training_script(tmp_path, f"step()\ntorch.ones(7)\n{ending}")
+        return [point["site"] for point in sweep("--device", "cpu", "--dry-run", script)["points"]]
+
+    assert points("os._exit(0)") == points("") != []
