@@ -105,14 +105,14 @@ void Batch::start_trunk(const Schedule::Trunk& wanted) {
 
 void Batch::wait() {
   std::vector<pollfd> watched{{worker_.socket(), POLLIN}};
-  int patience = 0;
   for (const auto& [id, slot] : slots_) {
-    patience = slot.intake.watch(watched);
+    slot.intake.watch(watched);
     if (!slot.trunk) continue;
     watched.push_back({slot.trunk->socket.get(), POLLIN});
     if (slot.trunk->branch) slot.trunk->branch->intake.watch(watched);
   }
-  poll(watched.data(), watched.size(), patience);
+  constexpr int patience_ms = 50;  // how late a deadline or an interrupt may be noticed
+  poll(watched.data(), watched.size(), patience_ms);
 }
 
 void Batch::attend(int id, Slot& slot) {

@@ -42,12 +42,9 @@ void Intake::close_writers() {
   output_.writer = Descriptor();
 }
 
-int Intake::watch(std::vector<pollfd>& watched) const {
+void Intake::watch(std::vector<pollfd>& watched) const {
   watched.push_back({output_.reader.get(), POLLIN});
-  // Waking this process for each of a flood of records would cost the job more than writing it.
-  if (sink_) return 2;
   watched.push_back({records_.reader.get(), POLLIN});
-  return 50;  // how late a deadline or an interrupt may be noticed
 }
 
 bool Intake::read() {

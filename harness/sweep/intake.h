@@ -25,8 +25,7 @@ class Intake {
   [[nodiscard]] std::vector<int> writers() const;
   void close_writers();
 
-  // Returns how long a poll may wait, in milliseconds.
-  int watch(std::vector<pollfd>& watched) const;
+  void watch(std::vector<pollfd>& watched) const;
   // Never blocks. True if the job has got somewhere from which its time counts anew.
   bool read();
 
