@@ -26,7 +26,7 @@ class Usage(NamedTuple):
 
 def seconds_of(*words: object) -> float:
     start = time.perf_counter()
-    command = [COMMAND, *map(str, words)]
+    command = [str(word) for word in (COMMAND, *words)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=ENVIRONMENT)
     return time.perf_counter() - start
 
