@@ -23,7 +23,7 @@ SLOW_ON_CPU = [pytest.param("cpu", marks=pytest.mark.slow), DEVICES[1]]
 MODES = [
     pytest.param("native", marks=needs_vgpu),
     pytest.param("expandable_segments", marks=[needs_vgpu, pytest.mark.slow]),
-    pytest.param("cudaMallocAsync", marks=needs_vgpu),
+    pytest.param("cudaMallocAsync", marks=[needs_vgpu, pytest.mark.slow]),
 ]
 
 PRELUDE = """\

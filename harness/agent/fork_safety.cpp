@@ -22,7 +22,7 @@ bool has_timer() {
 }  // namespace
 
 ForkSafety::ForkSafety(const std::string& scratch) : output_(process::id_of(STDOUT_FILENO)) {
-  watch_outside_effects(scratch);
+  prepare_to_watch_effects(scratch);
   for (const process::OpenFile& file : process::open_files()) own_files_.insert(file.id);
   own_shared_bytes_ = process::resident_shared_bytes();
   own_shared_mappings_ = process::writable_shared_mappings();

@@ -20,10 +20,11 @@ struct Seen {
   std::atomic<bool> programs;
 };
 Seen* seen = nullptr;  // in memory that forks share
+bool watching = false;
 const char* scratch_folder = "";
 
 void changed(const char* name) {
-  if (seen == nullptr) return;
+  if (!watching) return;
   const std::string_view path = name;
   const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
   if (is_device || path.starts_with("/proc/") || path.starts_with(scratch_folder) ||
@@ -50,18 +51,20 @@ int after_change(int result, const char* path) {
 }
 
 void before_program() {
-  if (seen != nullptr) seen->programs = true;
+  if (watching) seen->programs = true;
 }
 
 }  // namespace
 
-void watch_outside_effects(const std::string& scratch) {
+void prepare_to_watch_effects(const std::string& scratch) {
   void* page =
       mmap(nullptr, sizeof(Seen), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   process::checked(page == MAP_FAILED ? -1 : 0, "map a shared page");
   scratch_folder = strdup(scratch.c_str());
   seen = new (page) Seen{false, false};
 }
+
+void watch_effects() { watching = true; }
 
 std::optional<Obstacle> outside_effect() {
   if (seen->files) return Obstacle::files;

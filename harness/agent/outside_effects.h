@@ -1,4 +1,4 @@
-// Notices when the program changes a file or runs another program: the two things that a fork does
+// Notices when a branch changes a file or runs another program: the two things that a fork does
 // not copy, and that one trial could therefore show to the next.
 //
 // The C library's functions are interposed, since `torch.save` and others write without Python.
@@ -11,9 +11,12 @@
 
 namespace oomfuzz::agent {
 
-// From now on, in this process and in its forks alike. Files under `scratch` do not count.
-void watch_outside_effects(const std::string& scratch);
+// In a trunk, whose own effects are part of each trial. Files under `scratch` do not count.
+void prepare_to_watch_effects(const std::string& scratch);
+// In a branch: from now on, in this process and in its forks alike.
+void watch_effects();
 
+// Of any branch so far.
 std::optional<records::Obstacle> outside_effect();
 
 }  // namespace oomfuzz::agent

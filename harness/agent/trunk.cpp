@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "harness/agent/outside_effects.h"
 #include "harness/process/descendants.h"
 #include "harness/process/fork_threads.h"
 #include "harness/process/huge_pages.h"
@@ -90,6 +91,7 @@ bool Trunk::branch(const Luggage& luggage, process::Packet& pipes) {
   const auto child = process::fork_with_threads(luggage.threads, [&] {
     setpgid(0, 0);
     process::die_with(owner_);
+    watch_effects();
     socket_ = process::Descriptor();
     channel_.redirect(records);
     for (const int fd : luggage.output_copies) {

@@ -8,6 +8,11 @@ namespace {
 // A further trunk has to replay the program, and is worth that only with this many trials for each.
 constexpr std::size_t least_share = 4;
 
+// A branch has left a mark, so its trunk is no longer a run that could have happened.
+bool is_lasting(records::Obstacle obstacle) {
+  return obstacle == records::Obstacle::files || obstacle == records::Obstacle::programs;
+}
+
 }  // namespace
 
 Schedule::Schedule(const std::vector<records::Job>& jobs, bool may_branch) {
@@ -51,6 +56,10 @@ std::variant<std::monostate, std::size_t, Schedule::Trunk> Schedule::next() {
 
 std::optional<std::size_t> Schedule::claim(std::size_t index, const records::Reached& reached) {
   Family& family = families_[index];
+  if (reached.obstacle && is_lasting(*reached.obstacle) && needs_trunk(index)) {
+    obstacles_.insert(*reached.obstacle);
+    run_from_start(family);
+  }
   while (const auto entry = family.waiting.extract(reached.point)) {
     if (!reached.obstacle) return entry.mapped();
     obstacles_.insert(*reached.obstacle);

@@ -50,6 +50,7 @@ void start_python(const std::vector<std::string>& command, const std::string& bu
   PyConfig_InitPythonConfig(&config);
   py::initialize_interpreter(&config, static_cast<int>(argv.size()), argv.data(), false);
 
+  PyGC_Disable();  // collections would be a sixth of the time that the imports take
   const py::module_ sys = py::module_::import("sys");
   const py::object path = sys.attr("path");
   const fs::path worker = fs::read_symlink("/proc/self/exe");
@@ -70,6 +71,7 @@ void start_python(const std::vector<std::string>& command, const std::string& bu
                               command[0] + " now has " + found + ". Rebuild oomfuzz.");
   }
   helper("warm_up", "warm_up")(runs_module(command) ? py::none() : path_object(script_of(command)));
+  PyGC_Enable();
 }
 
 pid_t fork_python() {

@@ -6,15 +6,20 @@ import pytest
 from running import MODES, mode_options, needs_vgpu, oomfuzz, sweep, write
 
 PRELUDE = """\
-import torch
+import atexit, torch
 DEV = "cuda" if torch.cuda.is_available() else "cpu"
 def make(kib):
     try:
         return torch.empty(kib << 10, dtype=torch.uint8, device=DEV)
     except torch.OutOfMemoryError:
         return None
-def tell(*facts):
-    print(repr(facts), file=open("told", "a"))
+facts = []
+def tell(*fact):
+    facts.append(fact)
+@atexit.register  # so that a trunk, which is killed, tells nothing
+def write_down():
+    with open("told", "a") as file:
+        file.writelines(f"{fact!r}\\n" for fact in facts)
 """
 
 

@@ -44,7 +44,9 @@ def test_a_model_has_the_losses_of_the_cpu(name):
     assert_same_losses(on_vgpu[name], on_cpu[name], 1e-2 if name.endswith("half") else 1e-4)
 
 
-@pytest.mark.parametrize("name", ["gpt2", "llama", "lightning"])
+@pytest.mark.parametrize(
+    "name", [pytest.param("gpt2", marks=pytest.mark.slow), "llama", "lightning"]
+)
 def test_a_framework_has_the_losses_of_the_cpu(name):
     on_vgpu, on_cpu = (printed("--device", d, PROGRAMS / "frameworks.py") for d in ("vgpu", "cpu"))
     assert_same_losses(on_vgpu[name], on_cpu[name], 1e-4)

@@ -56,6 +56,15 @@ TEST(Schedule, WhatNoTrunkReachedRunsFromTheStart) {
   EXPECT_THAT(from_start(schedule), ElementsAre(1, 2));
 }
 
+TEST(Schedule, OnceABranchHasChangedAFileTheRestRunFromTheStart) {
+  Schedule schedule(trials(3), true);
+  const std::size_t family = trunk_of(schedule).family;
+  EXPECT_EQ(schedule.claim(family, {point(0)}), 0);
+  EXPECT_EQ(schedule.claim(family, {point(0), Obstacle::files, point(0)}), std::nullopt);
+  EXPECT_THAT(from_start(schedule), ElementsAre(1, 2));
+  EXPECT_THAT(schedule.obstacles(), ElementsAre(Obstacle::files));
+}
+
 TEST(Schedule, AnUnsafePointMovesToTheLastSafeOneAndThenToTheStart) {
   const model::Target safe{"setup", 1};
   Schedule schedule(trials(2), true);

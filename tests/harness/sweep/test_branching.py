@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from running import DEVICES, SOURCE, needs_vgpu, sweep, training_script
+from running import SLOW_ON_CPU, SOURCE, needs_vgpu, sweep, training_script
 
 SCENARIOS = sorted(file.stem for file in (SOURCE / "scenarios").glob("*.json"))
 CASES = sorted((SOURCE / "tests/recovery/cases").glob("*.py"))
@@ -54,7 +54,7 @@ def test_every_recovery_case_goes_as_in_new_processes(number, file):
     compare(*options, *words, "--error", "cuda", "--sample", 2, "--seed", number, file)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_results_do_not_depend_on_jobs(device):
     words = "--device", device, "--steps", 1, SOURCE / "tests/recovery/cases/accum_double_count.py"
     one, three = (sweep("--jobs", jobs, *words, status=1) for jobs in (1, 3))
@@ -116,11 +116,17 @@ UNSAFE = {
 }
 
 
+QUICK = "has child processes", "changes files"
+
+
 def with_retry(folder, body):
     return training_script(folder, RETRY + "if True:" + body)
 
 
-@pytest.mark.parametrize("reason", UNSAFE)
+@pytest.mark.parametrize(
+    "reason",
+    [pytest.param(each, marks=() if each in QUICK else pytest.mark.slow) for each in UNSAFE],
+)
 def test_an_unsafe_fork_is_seen_and_said_and_raises_no_alarm(tmp_path, reason):
     result = sweep(*FORWARD, "--jobs", 1, "--module", 2, with_retry(tmp_path, UNSAFE[reason]))
     assert {trial["outcome"] for trial in result["trials"]} == {"recovered"}
@@ -137,6 +143,7 @@ def test_a_branch_moves_no_file_offset_and_draws_the_same_numbers(tmp_path):
         data = open(os.path.join(os.path.dirname(__file__), "data"), "rb", buffering=0)
         random.seed(1)
         twin = random.Random(1)
+        torch.save(1, os.path.join(os.path.dirname(__file__), "no obstacle"))
         for number in range(4):
             retrying()
             assert data.read(1)[0] == number
