@@ -4,6 +4,8 @@
 #include <c10/core/impl/LocalDispatchKeySet.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
+
 #include "harness/worker/interpreter.h"
 
 namespace py = pybind11;
@@ -24,6 +26,9 @@ std::vector<probes::Block> live_blocks(agent::Agent& agent) {
   agent.for_each_point_alive([&](const void* address, std::int64_t nth, std::size_t bytes) {
     blocks.push_back({address, nth, static_cast<std::int64_t>(bytes)});
   });
+  // Addresses differ from run to run, and must not decide which holder is named.
+  std::sort(blocks.begin(), blocks.end(),
+            [](const auto& a, const auto& b) { return a.nth < b.nth; });
   return blocks;
 }
 
