@@ -53,6 +53,10 @@ class Result:
         return [(f["kind"], f["cause"], f["phase"]) for f in self["findings"]]
 
 
+def slow_but_first(first, *others):
+    return [first, *(pytest.param(*each, marks=pytest.mark.slow) for each in others)]
+
+
 def mode_options(mode):
     return ["--device", "cpu"] if mode == "cpu" else ["--device", "vgpu", "--allocator", mode]
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from running import oomfuzz, run, sweep, training_script, write
+from running import oomfuzz, run, slow_but_first, sweep, training_script, write
 
 HERE = Path(__file__).parent
 CASES = HERE / "cases"
@@ -50,7 +50,9 @@ def test_redrawn_dropout_is_a_note_unless_strict():
 
 @pytest.mark.parametrize(
     ("name", "holder"),
-    [("skip_loop_variables", "the variable `out`"), ("leak_hook", "a forward hook of `1`")],
+    slow_but_first(
+        ("skip_loop_variables", "the variable `out`"), ("leak_hook", "a forward hook of `1`")
+    ),
 )
 def test_a_leak_names_its_holder(name, holder):
     result = sweep(*CPU, "--op", "mse_loss", CASES / f"{name}.py", status=(0, 1))
@@ -60,10 +62,10 @@ def test_a_leak_names_its_holder(name, holder):
 
 @pytest.mark.parametrize(
     ("batch", "note"),
-    [
+    slow_but_first(
         ("torch.randn(3, 4)", "its seeds were pinned"),
         ("torch.tensor(list(os.urandom(4))).float()", "State cannot be judged"),
-    ],
+    ),
 )
 def test_a_program_that_differs_from_itself_is_said_to(tmp_path, batch, note):
     result = sweep(*CPU, "--module", 2, training_script(tmp_path, SKIPPING.format(batch)))
@@ -71,6 +73,7 @@ def test_a_program_that_differs_from_itself_is_said_to(tmp_path, batch, note):
     assert any(note in each for each in result["runs"][0]["notes"])
 
 
+@pytest.mark.slow
 def test_state_that_cannot_be_read_is_said_to_be_so_and_blames_nobody(tmp_path):
     body = "model.named_buffers = None\nif True:" + SKIPPING.format("torch.ones(3, 4)")
     result = sweep(*CPU, "--module", 2, training_script(tmp_path, body))

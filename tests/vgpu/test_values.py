@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from running import needs_vgpu, oomfuzz, write
+from running import needs_vgpu, oomfuzz, slow_but_first, write
 
 pytestmark = needs_vgpu
 
@@ -44,9 +44,7 @@ def test_a_model_has_the_losses_of_the_cpu(name):
     assert_same_losses(on_vgpu[name], on_cpu[name], 1e-2 if name.endswith("half") else 1e-4)
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param("gpt2", marks=pytest.mark.slow), "llama", "lightning"]
-)
+@pytest.mark.parametrize(["name"], slow_but_first(("llama",), ("gpt2",), ("lightning",)))
 def test_a_framework_has_the_losses_of_the_cpu(name):
     on_vgpu, on_cpu = (printed("--device", d, PROGRAMS / "frameworks.py") for d in ("vgpu", "cpu"))
     assert_same_losses(on_vgpu[name], on_cpu[name], 1e-4)
@@ -84,6 +82,7 @@ def test_random_numbers_follow_the_cuda_generator_alone(tmp_path):
     assert len({oomfuzz("exec", "--device", "vgpu", script).out for _ in range(2)}) == 1
 
 
+@pytest.mark.slow
 def test_a_7b_llama_steps_in_under_2_gib_of_host_memory():
     took = printed("--gpu", "H100", "--values", "small", PROGRAMS / "llama_7b.py")
     assert took["parameters"] > 6.7e9

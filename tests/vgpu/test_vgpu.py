@@ -1,7 +1,7 @@
 """PyTorch's CUDA build on the stand-in runtime."""
 
 import pytest
-from running import ENVIRONMENT, needs_vgpu, oomfuzz, training_script, write
+from running import ENVIRONMENT, needs_vgpu, oomfuzz, slow_but_first, training_script, write
 
 pytestmark = needs_vgpu
 
@@ -27,11 +27,11 @@ def test_the_allocator_gives_the_figures_published_for_real_gpus(tmp_path):
 
 @pytest.mark.parametrize(
     ("call", "name"),
-    [
+    slow_but_first(
         ("torch.fft.fft(x)", "aten::_fft_r2c, for cuFFT"),
         ("torch.nn.LSTM(8, 8).cuda()(x)", "torch.backends.cudnn.enabled = False"),
         ("x.to_sparse().t().coalesce()", "aten::_"),
-    ],
+    ),
 )
 def test_what_is_not_modelled_stops_the_run_whatever_the_script_catches(tmp_path, call, name):
     script = write(
@@ -52,13 +52,13 @@ def test_what_is_not_modelled_stops_the_run_whatever_the_script_catches(tmp_path
 
 @pytest.mark.parametrize(
     ("name", "facts"),
-    [
+    slow_but_first(
         ("sm_75", "7 5 16"),
         ("sm_80", "8 0 40"),
         ("NVIDIA GeForce RTX-4090", "8 9 24"),
         ("h100", "9 0 80"),
         ("sm_100", "10 0 180"),
-    ],
+    ),
 )
 def test_a_card_has_its_properties_and_trains(tmp_path, name, facts):
     body = """

@@ -36,7 +36,7 @@ def compare(*words):
 
 @needs_vgpu
 def test_a_fork_on_the_autograd_thread_goes_as_a_new_process_does():
-    words = "--device", "vgpu", "--scenario", "backward_hook", "--sample", 2
+    words = "--device", "vgpu", "--scenario", "backward_hook", "--tool", "none", "--sample", 2
     assert compare(*words) == {"at_point": 2, "earlier": 0, "at_start": 0}
 
 

@@ -88,6 +88,7 @@ def test_a_point_that_does_not_come_again_is_no_pass(tmp_path):
     assert "never reached the fault" in result.out
 
 
+@pytest.mark.slow
 def test_new_processes_give_the_same_trials_as_forks(tmp_path):
     script = training_script(tmp_path, "step(); step()\nprint(os.getpid(), file=open('pids', 'a'))")
 

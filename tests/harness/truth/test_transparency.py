@@ -1,5 +1,6 @@
 """Watching a program changes neither what it allocates nor, across edits, the ids of its sites."""
 
+import pytest
 from running import needs_vgpu, oomfuzz, sweep, training_script, write
 
 
@@ -29,6 +30,7 @@ def test_the_census_is_what_the_allocator_counts_in_a_plain_run(tmp_path):
     assert "aten::_transformer_encoder_layer_fwd" in {point["truth"]["op"] for point in points}
 
 
+@pytest.mark.slow
 def test_on_cpu_the_census_is_what_the_profiler_sees_in_a_plain_run(tmp_path):
     script = training_script(
         tmp_path,

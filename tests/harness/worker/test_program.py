@@ -30,7 +30,11 @@ def test_name_arguments_path_and_executable(tmp_path, program):
 
 
 @pytest.mark.parametrize(
-    ("device", "start"), [("cpu", "spawn"), pytest.param("vgpu", "fork", marks=needs_vgpu)]
+    ("device", "start"),
+    [
+        pytest.param("cpu", "spawn", marks=pytest.mark.slow),
+        pytest.param("vgpu", "fork", marks=needs_vgpu),
+    ],
 )
 def test_dataloader_workers_run_and_are_not_counted(tmp_path, device, start):
     script = write(

@@ -1,7 +1,7 @@
 """A user's tool file: when and where it is called, and what becomes of its mistakes."""
 
 import pytest
-from running import DEVICES, SOURCE, needs_vgpu, oomfuzz, sweep, training_script, write
+from running import SLOW_ON_CPU, SOURCE, needs_vgpu, oomfuzz, sweep, training_script, write
 
 
 def options(folder, **tools):
@@ -16,7 +16,7 @@ def attributions(result, tool):
     return [trial["attribution"] for trial in result["trials"] if trial["tool"] == tool]
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", SLOW_ON_CPU)
 def test_report_is_called_once_in_the_handler_on_the_catching_thread(tmp_path, device):
     script = training_script(
         tmp_path,
@@ -127,6 +127,7 @@ def test_only_thread_local_state_is_called_so(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_tool_that_allocates_or_names_a_leaf_without_operators_is_judged_fairly(tmp_path):
     script = training_script(
         tmp_path,
@@ -155,6 +156,7 @@ def attach(model):
     assert (last["module"], last["verdict"]) == ("3", "near")
 
 
+@pytest.mark.slow
 def test_a_dispatch_mode_or_a_tool_read_before_attach_raises_no_false_alarm(tmp_path):
     tool = """
         from torch.utils._python_dispatch import TorchDispatchMode
@@ -173,6 +175,7 @@ def test_a_dispatch_mode_or_a_tool_read_before_attach_raises_no_false_alarm(tmp_
     assert result.findings() == [("silent_tool", "not_attached", "setup")]
 
 
+@pytest.mark.slow
 def test_a_module_that_becomes_part_of_another_root_may_keep_its_name(tmp_path):
     body = """
         model(torch.ones(4))
