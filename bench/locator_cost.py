@@ -1,7 +1,7 @@
 """What the locator adds to a ResNet-18 training step. Fails above 3%.
 
 Its cost is far below the noise of a real step, but does not depend on the tensors' sizes. So it is
-taken from steps on the meta device, which computes nothing, with and without the locator.
+taken from a ResNet-18 that is one channel wide, with and without the locator.
 """
 
 import statistics
@@ -18,9 +18,17 @@ from oomfuzz import locator
 BATCH = (8, 3, 224, 224)
 
 
-def step_seconds(device: str, steps: int, watched: bool = False) -> float:
+def make_narrow(model: torch.nn.Module) -> None:
+    for tensor in (*model.parameters(), *model.buffers()):
+        tensor.data = tensor.data[(slice(1),) * min(tensor.dim(), 2)].clone()
+
+
+def step_seconds(device: str, steps: int, narrow: bool = False, watched: bool = False) -> float:
     with torch.device(device):
-        model, images = torchvision.models.resnet18(), torch.randn(BATCH)
+        model = torchvision.models.resnet18()
+        images = torch.randn((2, 1, 32, 32) if narrow else BATCH)
+    if narrow:
+        make_narrow(model)
     if watched:
         locator.watch(model)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
@@ -28,7 +36,7 @@ def step_seconds(device: str, steps: int, watched: bool = False) -> float:
     for _ in range(steps):
         start = time.perf_counter()
         optimizer.zero_grad()
-        model(images).sum().backward()
+        model(images).square().mean().backward()
         optimizer.step()
         if device == "cuda":
             torch.cuda.synchronize()
@@ -38,8 +46,8 @@ def step_seconds(device: str, steps: int, watched: bool = False) -> float:
 
 real_device = "cuda" if torch.cuda.is_available() else "cpu"
 real = step_seconds(real_device, 12)
-plain = step_seconds("meta", 200)
-added = step_seconds("meta", 200, watched=True) - plain
+plain = step_seconds("cpu", 200, narrow=True)
+added = step_seconds("cpu", 200, narrow=True, watched=True) - plain
 print(f"a step on {real_device}: {real * 1e3:.1f} ms")
 print(f"the locator adds: {added * 1e3:.2f} ms, or {added / real:.2%}")
 sys.exit(added > 0.03 * real)
