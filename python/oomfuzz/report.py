@@ -1,0 +1,320 @@
+"""A report as frozen objects. docs/reports.md says what each field means.
+
+A field with a default is one that some reports of format 1 lack.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Device = Literal["cuda", "vgpu", "cpu"]
+Values = Literal["all", "small", "none"]
+Allocator = Literal["native", "expandable_segments", "cudaMallocAsync"]
+Fault = Literal["once", "persistent", "pressure", "deferred", "driver", "none"]
+ErrorShape = Literal["cuda", "cuda-async", "cuda-runtime", "cublas", "cudnn", "cpu"]
+Phase = Literal["setup", "forward", "backward", "optimizer_step", "zero_grad", "other"]
+Activity = Literal[
+    "op",
+    "tensor_hook",
+    "module_hook",
+    "node_hook",
+    "accumulate_grad",
+    "recompute",
+    "ddp_bucket",
+    "unshard",
+    "grad_reduce",
+]
+Thread = Literal["main", "autograd", "other"]
+Outcome = Literal["raised", "recovered", "other_error", "crashed", "hung"]
+Verdict = Literal["exact", "near", "wrong", "silent", "tool_error"]
+Standing = Literal["finished", "failed", "waiting", "running"]
+Severity = Literal["error", "note"]
+Kind = Literal[
+    "misattribution",
+    "silent_tool",
+    "tool_error",
+    "observer_effect",
+    "round_trip",
+    "wrong_state",
+    "secondary_error",
+    "leak",
+    "stale_context",
+    "unrecognised_error",
+    "swallowed",
+    "no_progress",
+    "rank_divergence",
+    "hang",
+    "crash",
+]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Truth:
+    """Where the program was at an allocation: see docs/truth.md."""
+
+    phase: Phase
+    module: str | None
+    root: str | None
+    activity: Activity
+    op: str | None
+    node: str | None
+    source: str | None
+    step: int
+    micro_batch: int
+    thread: Thread
+    device_index: int | None
+    rank: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Target:
+    """How a point is found again in another run."""
+
+    site: str
+    occurrence: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Point(Target):
+    """One allocation of the census."""
+
+    nth: int
+    bytes: int
+    truth: Truth
+    leaf_before: str | None
+    leaf_after: str | None
+    freed_after: int | None
+    freed_in_step: int | None
+    call: str | None
+    surfaces_in: Phase | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Answer:
+    """What a tool said. A field that it left out is None."""
+
+    raw: str | None
+    module_aliases: tuple[str, ...]
+    phase: str | None = None
+    module: str | None = None
+    root: str | None = None
+    activity: str | None = None
+    op: str | None = None
+    node: str | None = None
+    source: str | None = None
+    step: int | None = None
+    micro_batch: int | None = None
+    thread: str | None = None
+    device_index: int | None = None
+    rank: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Attribution(Answer):
+    """A tool's answer to a fault, and how it was judged."""
+
+    verdict: Verdict
+    failure: str | None
+    asked: bool
+    attached: bool
+    caught_on_failing_thread: bool
+    on_failing_thread: Answer | None
+    on_witness_thread: Answer | None
+    reloaded: Answer | None
+    diagnosis: str | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reading(Answer):
+    """What a tool said at a point of a dry run."""
+
+    tool: str
+    nth: int
+    verdict: Verdict
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Handler:
+    """The `try` or `with` that dealt with the error."""
+
+    id: str
+    file: str
+    line: int
+    clause: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Rewind:
+    handler: Handler
+    first: int
+    steps: int | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Error:
+    type: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Rank:
+    """Where one process of a distributed job stood when its trial ended."""
+
+    rank: int
+    standing: Standing
+    pending: str | None
+    line: str | None
+    collectives: int
+    steps: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Trial:
+    """One run of the program with one fault."""
+
+    nth: int | None
+    fault: Fault
+    error_shape: ErrorShape
+    tool: str | None
+    rank: int
+    rewind: Rewind | None
+    fired: bool
+    bytes: int | None
+    site: str | None
+    occurrence: int | None
+    truth: Truth | None
+    surfaced: Truth | None
+    operators: tuple[str, ...]
+    leaf_before: str | None
+    outcome: Outcome | None
+    handler: Handler | None
+    error: Error | None
+    signal: str | None
+    output: str | None
+    attribution: Attribution | None
+    round: int
+    seconds: float
+    ranks: tuple[Rank, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class FindingKey:
+    kind: Kind
+    tool: str | None
+    cause: str
+    phase: Phase | None
+    handler: str | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Finding(FindingKey):
+    """What went wrong in a group of trials. `replay` shows it from the first of them."""
+
+    severity: Severity
+    known: bool
+    count: int
+    message: str
+    replay: str
+    trials: tuple[Trial, ...] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class KnownFinding(FindingKey):
+    """An entry of a baseline."""
+
+    scenario: str | None
+    script: str
+    device: Device
+    severity: Severity
+    fault: Fault
+    error_shape: ErrorShape
+    points: tuple[Target, ...] = field(repr=False)
+    rank: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Tool:
+    name: str
+    version: str | None
+    fields: tuple[str, ...]
+    unavailable: str | None
+    saves: bool
+    reads_along: bool
+    fixed: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Forks:
+    at_point: int
+    earlier: int
+    at_start: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Shard:
+    index: int
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Run:
+    """The sweep of one program."""
+
+    program: str
+    script: str
+    scenario: str | None
+    device: Device
+    gpu: str | None
+    values: Values
+    allocator: Allocator | None
+    capacity: int | None
+    reserve: int
+    neighbour: int
+    neighbour_step: int
+    torch: str
+    fault: Fault
+    dry_run: bool
+    strict: bool
+    complete: bool
+    narrowed: bool
+    thinned: bool
+    steps: int
+    ran_out: bool
+    tools: tuple[Tool, ...]
+    notes: tuple[str, ...]
+    problem: str | None
+    selected: int
+    planned: tuple[int, ...] = field(repr=False)
+    merged: tuple[str, ...]
+    forks: Forks
+    readings: tuple[Reading, ...] = field(repr=False)
+    gone: tuple[KnownFinding, ...]
+    rank: int | None = None
+    ranks: int = 0
+    shard: Shard | None = None
+    points: tuple[Point, ...] = field(repr=False)
+    trials: tuple[Trial, ...] = field(repr=False)
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Report:
+    """`points`, `trials` and `findings` are those of all the runs. It is true only if it passed."""
+
+    status: int  # the command's exit status
+    text: str = field(repr=False)  # what the command printed
+    format: int
+    device: Device
+    values: Values
+    torch: str
+    complete: bool
+    runs: tuple[Run, ...] = field(repr=False)
+    points: tuple[Point, ...] = field(repr=False)
+    trials: tuple[Trial, ...] = field(repr=False)
+    findings: tuple[Finding, ...]
+
+    @property
+    def passed(self) -> bool:
+        return self.status == 0
+
+    def __bool__(self) -> bool:
+        return self.passed
