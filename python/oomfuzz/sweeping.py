@@ -105,14 +105,15 @@ def sweep(
         )
     program_words = _program_words(program, arguments, scenario)
     with tempfile.TemporaryDirectory(prefix="oomfuzz-") as folder:
-        saved = Path(options.get("json") or Path(folder, "report.json"))
+        # A resumed sweep goes on in its own file, so that it can be resumed again.
+        saved = Path(options.get("json") or options.get("resume") or Path(folder, "report.json"))
         earlier = _version_of(saved)
         done = _run([*flags({**options, "json": saved}), *program_words])
+        if done.returncode in (0, 1):
+            return _decode(saved, done)
         # An earlier sweep's report must not stand in for one that was never written.
         report = _decode(saved, done) if _version_of(saved) not in (earlier, None) else None
-    if report is None or report.status not in (0, 1):
-        raise NothingTested(_last_words(done), report)
-    return report
+    raise NothingTested(_last_words(done), report)
 
 
 def read_report(path: PathLike) -> Report:

@@ -146,6 +146,12 @@ def test_an_earlier_report_does_not_stand_in_for_one_that_was_not_written(tmp_pa
     assert raised.value.report is None
 
 
+def test_a_resumed_sweep_goes_on_in_its_own_file(tmp_path, monkeypatch):
+    earlier = write(tmp_path / "run.json", SAMPLE.read_text())
+    stand_in(tmp_path, monkeypatch, 'echo "$@"')
+    assert f"--json {earlier} " in api.sweep("train.py", resume=earlier).text
+
+
 def test_an_interrupted_sweep_lets_the_command_finish_its_report(tmp_path, monkeypatch):
     body = f"""
         trap 'sleep 0.5; touch {tmp_path}/written; exit 143' TERM
