@@ -1,0 +1,48 @@
+name: Pull request
+
+on:
+  pull_request:
+  # A pull request can read only its own caches and those of the branch that it targets.
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    container:
+      # make lint needs clang-tidy 14, and a C++ library that is no newer.
+      image: debian:12
+      # Trials need user namespaces and mounts, and their orphans an init to reap them.
+      options: --privileged --init
+      volumes:
+        - /usr/local/lib/android:/unused/android
+        - /usr/share/dotnet:/unused/dotnet
+    env:
+      CCACHE_DIR: /var/cache/ccache
+      CCACHE_MAXSIZE: 1G
+      PIP_NO_CACHE_DIR: "1"
+    steps:
+      - name: Make room for PyTorch's 7 GB
+        run: find /unused -mindepth 2 -delete
+      - name: Install what the set-up does not
+        run: |
+          apt-get update
+          apt-get install --yes --no-install-recommends ca-certificates ccache git make zstd
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/cache@v5
+        with:
+          path: ${{ env.CCACHE_DIR }}
+          key: ccache-tests-${{ github.sha }}
+          restore-keys: ccache-tests-
+      - run: .ci/run
