@@ -1,6 +1,7 @@
 // The findings of all runs. Each opens to its trials one by one: truth against answer.
 
 const FINDINGS_PER_PAGE = 20;
+const STANDINGS = {new: "New error", known: "Known error", note: "Note"};
 
 function showFindings(page, {run, findings, admits}) {
   // New errors come first, whichever run they are in; then the rest of the chosen run.
@@ -15,8 +16,11 @@ function showFindings(page, {run, findings, admits}) {
 
 function findingView(page, finding, admits) {
   const view = element("details.finding", element(
-      "summary", icon(markOf("finding", finding.standing)), element("b", finding.title), " ",
-      page.report.runs.length > 1 && element("span.soft", finding.run.title)));
+      "summary", icon(markOf("finding", finding.standing)),
+      element("b", `${STANDINGS[finding.standing]}: ${finding.title}`), " ",
+      element("span.soft", joined(
+          finding.trials.length > 0 && counted(finding.trials.length, "trial"),
+          page.report.runs.length > 1 && finding.run.title))));
   const build = () => {
     if (view.open && view.children.length === 1) view.append(findingBody(page, finding, admits));
   };

@@ -36,9 +36,9 @@ function offerRuns(runs, choose) {
 function showRun(runs, run) {
   [...byId("runs").children].forEach(
       (each, index) => each.setAttribute("aria-current", runs[index] === run));
-  const remarks = (label, texts) => texts.map((text) => element("p", element("b", label), text));
   fill(byId("run"), withAttributes(element("h2", run.title), {id: "run-title"}),
        element("dl", run.summary.map(
            ([label, text]) => element("div", element("dt", label), element("dd", text)))),
-       remarks("Gone: ", run.gone), remarks("Note: ", run.notes));
+       run.gone.map((text) => element("p.problem", text)),
+       run.notes.map((text) => element("p", element("b", "Note: "), text)));
 }

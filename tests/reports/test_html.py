@@ -163,7 +163,7 @@ def test_filters_act_on_the_timeline_the_findings_and_the_trials(visit):
 def test_the_keyboard_alone_opens_a_finding_and_copies_its_replay(visit):
     page = visit(mixed(), status=1)
     finding = page.locator(".finding").last
-    assert "forward_fc8" not in finding.inner_text()
+    assert finding.inner_text() == "Known error: misattribution by traceml in backward 1 trial"
     tab_to(page, ".finding:last-child > summary")
     page.keyboard.press("Enter")
     truth, answer = finding.locator(".sides > div").first, finding.locator(".sides > div").last
