@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
-project(oomfuzz VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS python/oomfuzz/__init__.py version REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(oomfuzz VERSION ${version} LANGUAGES CXX)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   message(FATAL_ERROR "oomfuzz needs Linux: it relies on fork, LD_PRELOAD and /proc.")
@@ -20,6 +22,12 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS)
   add_compile_options($<IF:$<BOOL:$<TARGET_PROPERTY:OOMFUZZ_HOT>>,-O2,-O1>)
 endif()
 
+set(OOMFUZZ_SANITIZE "" CACHE STRING "As for -fsanitize=; see scripts/sanitize")
+if(OOMFUZZ_SANITIZE)
+  add_compile_options(-fsanitize=${OOMFUZZ_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${OOMFUZZ_SANITIZE})
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With a base directory, another checkout of the same source hits the cache too.
@@ -34,12 +42,9 @@ include(cmake/Libraries.cmake)
 # The command finds the rest relative to itself: see harness/sweep/installation.h.
 set(OOMFUZZ_LIB_DIR ${PROJECT_BINARY_DIR}/lib/oomfuzz)
 set(OOMFUZZ_SHARE_DIR ${PROJECT_BINARY_DIR}/share/oomfuzz)
-file(MAKE_DIRECTORY ${OOMFUZZ_SHARE_DIR})
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scenarios ${OOMFUZZ_SHARE_DIR}/scenarios SYMBOLIC)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/oracles/tools ${OOMFUZZ_SHARE_DIR}/tools SYMBOLIC)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${OOMFUZZ_SHARE_DIR}/python SYMBOLIC)
-
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/vgpu/profiles.json ${OOMFUZZ_SHARE_DIR}/profiles.json SYMBOLIC)
+# Installed, the parts find each other and the libraries that they were linked with.
+set(CMAKE_INSTALL_RPATH $ORIGIN)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include_directories(${PROJECT_SOURCE_DIR})
 # GCC warns of uninitialised std::optional members in every aggregate that is brace-initialised.
@@ -50,6 +55,8 @@ add_subdirectory(harness)
 add_subdirectory(injectors)
 add_subdirectory(oracles)
 add_subdirectory(reports)
+add_subdirectory(python)
+add_subdirectory(cpp)
 add_subdirectory(bench)
 set_target_properties(oomfuzz_agent oomfuzz_messages oomfuzz_truth oomfuzz_truth_python
                       PROPERTIES OOMFUZZ_HOT ON)
@@ -57,6 +64,7 @@ if(OOMFUZZ_HAS_CUDA)
   add_subdirectory(vgpu)
   add_subdirectory(scenarios)
 endif()
+include(cmake/Install.cmake)
 if(OOMFUZZ_TESTS)
   enable_testing()
   add_subdirectory(tests)

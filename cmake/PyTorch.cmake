@@ -5,7 +5,7 @@
 # Variables: TORCH_VERSION, OOMFUZZ_HAS_CUDA.
 
 set(Python_FIND_UNVERSIONED_NAMES FIRST)
-find_package(Python COMPONENTS Interpreter Development.Embed)
+find_package(Python COMPONENTS Interpreter Development.Embed Development.Module)
 if(NOT Python_Interpreter_FOUND OR Python_VERSION VERSION_LESS 3.11
    OR Python_VERSION VERSION_GREATER_EQUAL 3.14)
   message(FATAL_ERROR "oomfuzz needs Python 3.11 to 3.13 (found: '${Python_VERSION}'). "
@@ -20,7 +20,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/describe_
                 OUTPUT_VARIABLE torch_json ERROR_VARIABLE torch_error RESULT_VARIABLE torch_status)
 if(NOT torch_status EQUAL 0)
   message(FATAL_ERROR "${Python_EXECUTABLE} cannot import PyTorch. Install it (pip install torch), "
-                      "or name another Python with -DPython_EXECUTABLE=.\n${torch_error}")
+                      "or name another Python with -DPython_EXECUTABLE=. Under pip, pass "
+                      "--no-build-isolation.\n${torch_error}")
 endif()
 foreach(key version cuda package prefix cuda_wheel cxx11_abi)
   string(JSON torch_${key} GET "${torch_json}" ${key})
@@ -49,7 +50,8 @@ find_in_torch(pybind11_headers include/pybind11/embed.h
               "Install the pybind11 that it was built with (conda install pybind11).")
 
 add_library(oomfuzz::torch INTERFACE IMPORTED)
-target_include_directories(oomfuzz::torch INTERFACE ${torch_headers}/include)
+target_include_directories(oomfuzz::torch INTERFACE ${torch_headers}/include
+                           ${torch_headers}/include/torch/csrc/api/include)
 target_compile_definitions(oomfuzz::torch INTERFACE AT_PER_OPERATOR_HEADERS NDEBUG)
 target_link_libraries(oomfuzz::torch INTERFACE ${torch_libraries}/lib/libtorch_cpu.so
                       ${torch_libraries}/lib/libc10.so Threads::Threads)
@@ -63,7 +65,7 @@ endif()
 
 add_library(oomfuzz::pybind11 INTERFACE IMPORTED)
 target_include_directories(oomfuzz::pybind11 INTERFACE ${pybind11_headers}/include)
-target_link_libraries(oomfuzz::pybind11 INTERFACE Python::Python)
+target_link_libraries(oomfuzz::pybind11 INTERFACE Python::Module)
 
 set(OOMFUZZ_HAS_CUDA OFF)
 if(OOMFUZZ_CUDA AND torch_cuda)

@@ -1,5 +1,8 @@
-add_library(oomfuzz_injectors STATIC cpu_allocator.cpp error_shapes.cpp trigger.cpp)
-target_link_libraries(oomfuzz_injectors PUBLIC oomfuzz_model oomfuzz::torch ${CMAKE_DL_LIBS})
+add_library(oomfuzz_trigger STATIC trigger.cpp)
+target_link_libraries(oomfuzz_trigger PUBLIC oomfuzz_model)
+
+add_library(oomfuzz_injectors STATIC cpu_allocator.cpp error_shapes.cpp inject.cpp)
+target_link_libraries(oomfuzz_injectors PUBLIC oomfuzz_trigger oomfuzz::torch ${CMAKE_DL_LIBS})
 
 if(OOMFUZZ_HAS_CUDA)
   target_sources(oomfuzz_injectors PRIVATE cuda_allocator.cpp)

@@ -10,6 +10,11 @@ using model::Device;
 using model::KnownFinding;
 using model::Run;
 
+// A sample tells as well as all of them whether a finding has gone, and keeps the file small.
+constexpr std::size_t most_points = 32;
+
+bool is_whole(const Run& run) { return !run.narrowed && !run.shard; }
+
 bool is_fixed(const KnownFinding& known, const Run& run) {
   return std::any_of(run.tools.begin(), run.tools.end(), [&](const model::Tool& tool) {
     return tool.name == known.key.tool &&
@@ -19,7 +24,7 @@ bool is_fixed(const KnownFinding& known, const Run& run) {
 
 bool is_about(const KnownFinding& known, const Run& run) {
   return known.scenario == run.scenario && known.device == run.device && known.fault == run.fault &&
-         (!run.scenario || known.script == run.script);
+         known.rank == run.rank && (!run.scenario || known.script == run.script);
 }
 
 bool covers(const KnownFinding& known, const Run& run) {
@@ -36,7 +41,7 @@ std::set<model::Target> tried_for(const KnownFinding& known, const Run& run) {
     if (!trial.fired || !trial.target || !trial.truth || trial.key.error_shape != known.error_shape)
       continue;
     // A reference is not judged itself, and a record is saved in only some trials.
-    if (trial.round > 0 && !(run.thinned && !run.narrowed)) continue;
+    if (trial.round > 0 && !(run.thinned && is_whole(run))) continue;
     if (key.kind == model::Kind::round_trip && !(trial.attribution && trial.attribution->reloaded))
       continue;
     if ((!key.tool || key.tool == trial.key.tool) &&
@@ -72,13 +77,13 @@ bool has_gone(const KnownFinding& known, const Run& run) {
     return std::any_of(run.controls.begin(), run.controls.end(),
                        [&](const model::Control& control) {
                          return !run.dry_run && control.key.tool == known.key.tool &&
-                                known.script == run.script && !run.narrowed;
+                                known.script == run.script && is_whole(run);
                        });
   }
   const auto tried = tried_for(known, run);
   if (any_among(known.points, tried)) return true;
   // The program has changed where the finding was, and a whole sweep does not find it elsewhere.
-  return known.script == run.script && !run.narrowed && run.complete && !tried.empty() &&
+  return known.script == run.script && is_whole(run) && run.complete && !tried.empty() &&
          !any_among(known.points, census_of(run));
 }
 
@@ -108,13 +113,20 @@ model::Baseline updated_baseline(model::Baseline baseline, const Run& run) {
              entry.error_shape == shape;
     });
     if (known == baseline.end()) {
-      known = baseline.insert(known, {run.scenario, run.script, run.device, finding.key,
-                                      finding.severity, run.fault, shape});
+      known = baseline.insert(known, {run.scenario,
+                                      run.script,
+                                      run.device,
+                                      finding.key,
+                                      finding.severity,
+                                      run.fault,
+                                      shape,
+                                      {},
+                                      run.rank});
     }
     known->severity = finding.severity;
     const auto tried = tried_for(*known, run);
     std::erase_if(known->points, [&](const model::Target& point) {
-      return tried.contains(point) || (!run.narrowed && !census.contains(point));
+      return tried.contains(point) || (is_whole(run) && !census.contains(point));
     });
     std::set<model::Target> shown;
     for (const std::size_t index : finding.trials) {
@@ -122,7 +134,11 @@ model::Baseline updated_baseline(model::Baseline baseline, const Run& run) {
       if (trial.target && trial.key.error_shape == shape) shown.insert(*trial.target);
     }
     shown.insert(known->points.begin(), known->points.end());
-    known->points.assign(shown.begin(), shown.end());
+    known->points.clear();
+    // The first of each site, which a default sweep tries too.
+    std::unique_copy(shown.begin(), shown.end(), std::back_inserter(known->points),
+                     [](const auto& a, const auto& b) { return a.site == b.site; });
+    known->points.resize(std::min(known->points.size(), most_points));
   }
   return baseline;
 }

@@ -39,10 +39,9 @@ void Inquiry::find(const model::FindingKey& key, model::Severity severity,
   if (trial == nullptr) return;
   auto& trials = finding.trials;
   const std::size_t index = trial - run_.trials.data();
-  std::erase_if(trials, [&](std::size_t other) { return is_example && other == index; });
-  if (std::count(trials.begin(), trials.end(), index) == 0) {
-    trials.insert(is_example ? trials.begin() : trials.end(), index);
-  }
+  const bool is_first_time = counted_.emplace(&finding, index).second;
+  if (is_example && !is_first_time) std::erase(trials, index);
+  if (is_example || is_first_time) trials.insert(is_example ? trials.begin() : trials.end(), index);
 }
 
 void Inquiry::note(const std::string& text) {

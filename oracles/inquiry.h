@@ -46,6 +46,7 @@ class Inquiry {
   std::map<model::TrialKey, const model::Trial*> trials_;
   Requests requests_;
   std::map<model::FindingKey, std::pair<model::Finding, double>> findings_;
+  std::set<std::pair<const model::Finding*, std::size_t>> counted_;
   std::vector<std::string> notes_;
 };
 

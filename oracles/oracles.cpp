@@ -5,6 +5,7 @@
 
 #include "oracles/attribution.h"
 #include "oracles/diagnosis.h"
+#include "oracles/ranks.h"
 #include "oracles/recovery/recovery.h"
 #include "oracles/side_effects.h"
 #include "oracles/survival.h"
@@ -15,7 +16,7 @@ namespace {
 
 constexpr std::array all{judge_survival,        judge_attribution, judge_round_trips,
                          judge_observer_effect, judge_state,       judge_leaks,
-                         judge_context,         judge_endings};
+                         judge_context,         judge_endings,     judge_ranks};
 
 Inquiry inquire(const model::Run& run) {
   Inquiry inquiry(run);

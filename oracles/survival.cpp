@@ -6,6 +6,7 @@
 #include <map>
 
 #include "harness/model/wording.h"
+#include "oracles/ranks.h"
 
 namespace oomfuzz::oracles {
 namespace {
@@ -17,6 +18,7 @@ using Deaths = std::map<model::FindingKey, std::vector<std::size_t>>;
 bool died(const model::Trial& trial) {
   // A tool that died inside one of its own functions is the attribution oracle's finding.
   if (!trial.fired || (trial.attribution && trial.attribution->failure)) return false;
+  if (ranks_fell_out(trial)) return false;
   return trial.outcome == Outcome::crashed || trial.outcome == Outcome::hung;
 }
 

@@ -35,6 +35,7 @@ std::string last_lines(const std::string& output) {
 std::string circumstances(const model::Truth& truth) {
   std::string text = fmt::format("step {}, micro-batch {}, {} thread", truth.step,
                                  truth.micro_batch, name_of(truth.thread));
+  if (truth.rank) text += fmt::format(", rank {}", *truth.rank);
   if (truth.device_index) text += fmt::format(", GPU {}", *truth.device_index);
   return truth.source ? text + ", " + file_and_line(truth) : text;
 }
@@ -45,10 +46,10 @@ std::string example(const Run& run, const Trial& trial) {
   const model::Truth truth = trial.truth.value_or(model::Truth{});
   const auto& nth = trial.key.nth;
   std::string text = fmt::format("    {:<6} {}: {}{} ({})\n", nth ? fmt::format("#{}", *nth) : "",
-                                 trial.surfaced ? "cause" : "truth", in_words(truth),
+                                 trial.surfaced ? "cause" : "truth", one_line(in_words(truth)),
                                  nth ? call_of(run.points.at(*nth - 1)) : "", circumstances(truth));
   if (trial.surfaced) {
-    text += fmt::format("           surfaced: {} ({})\n", in_words(*trial.surfaced),
+    text += fmt::format("           surfaced: {} ({})\n", one_line(in_words(*trial.surfaced)),
                         circumstances(*trial.surfaced));
   }
   if (run.fault == model::Fault::none && trial.fired && trial.error) {
@@ -57,13 +58,18 @@ std::string example(const Run& run, const Trial& trial) {
   }
   if (trial.attribution && trial.attribution->asked) {
     const model::Attribution& said = *trial.attribution;
-    text += fmt::format("           tool:  {}, {}", in_words(said.answer), name_of(said.verdict));
+    text += fmt::format("           tool:  {}, {}", one_line(in_words(said.answer)),
+                        name_of(said.verdict));
     if (said.on_failing_thread && said.on_failing_thread != said.answer) {
-      text += fmt::format(" (on the failing thread: {})", in_words(*said.on_failing_thread));
+      text +=
+          fmt::format(" (on the failing thread: {})", one_line(in_words(*said.on_failing_thread)));
     }
     text += '\n';
   }
-  if (trial.outcome == model::Outcome::other_error && trial.error) {
+  if (trial.outcome == model::Outcome::hung && !trial.ranks.empty()) {
+    for (const model::RankEnd& rank : trial.ranks)
+      text += "           " + one_line(in_words(rank)) + '\n';
+  } else if (trial.outcome == model::Outcome::other_error && trial.error) {
     if (!trial.handler) text += paragraph("           then:  ", model::how_it_ended(trial));
   } else if (trial.output) {
     text += last_lines(*trial.output);
@@ -72,17 +78,29 @@ std::string example(const Run& run, const Trial& trial) {
 }
 
 std::string title_of(const model::FindingKey& key) {
-  return name_of(key.kind) + (key.tool ? " by " + *key.tool : "") +
+  return name_of(key.kind) + (key.tool ? " by " + one_line(*key.tool) : "") +
          (key.phase ? " in " + name_of(*key.phase) : "");
 }
 
+std::string title_of(const Run& run) {
+  return (run.scenario ? *run.scenario : run.script) +
+         (run.rank ? fmt::format(", rank {}", *run.rank) : "");
+}
+
+std::string gone_text(const model::KnownFinding& known) {
+  return fmt::format(
+      "Gone: the known {} ({}) did not show.\n  If it was fixed, drop it with --write-baseline.",
+      title_of(known.key), one_line(known.key.cause));
+}
+
 std::string replay_line(const model::Finding& finding, std::string_view command) {
-  const std::size_t arguments = std::min(finding.replay.find(' '), finding.replay.size());
-  return fmt::format("Replay: {}{}\n", command, finding.replay.substr(arguments));
+  constexpr std::string_view own = "oomfuzz";
+  if (!finding.replay.starts_with(own)) return "Replay: " + finding.replay + '\n';
+  return fmt::format("Replay: {}{}\n", command, finding.replay.substr(own.size()));
 }
 
 std::string file_and_line(const model::Truth& truth) {
-  return model::without_folder(truth.source.value_or(""));
+  return one_line(model::without_folder(truth.source.value_or("")));
 }
 
 std::string call_of(const model::Point& point) { return point.call ? ", " + *point.call : ""; }

@@ -51,59 +51,6 @@ Row conditions(const Run& run) {
   return parts;
 }
 
-std::string summary(const Run& run) {
-  std::set<std::int64_t> tried;
-  std::set<std::int64_t> handled;
-  std::map<model::Outcome, int> outcomes;
-  for (const Trial& trial : run.trials) {
-    if (!trial.fired || trial.round > 0) continue;
-    tried.insert(trial.key.nth.value_or(0));
-    if (trial.handler || trial.outcome == model::Outcome::recovered)
-      handled.insert(trial.key.nth.value_or(0));
-    if (trial.outcome) ++outcomes[*trial.outcome];
-  }
-  std::vector<Row> rows{
-      {"Program", run.scenario ? "scenario " + *run.scenario : run.program},
-      {"Device", device_of(run) + ", PyTorch " + run.torch},
-      {"Census",
-       counted(std::ssize(run.points),
-               run.fault == model::Fault::driver ? "runtime or driver allocation" : "allocation") +
-           " over " + counted(run.steps, "optimizer step")}};
-  if (const Row parts = conditions(run); !parts.empty()) {
-    rows.insert(rows.end() - 1, {"With", fmt::to_string(fmt::join(parts, ", "))});
-  }
-  if (run.dry_run) {
-    rows.push_back({"Points", fmt::format("would try {} of {} selected (--dry-run)",
-                                          run.planned.size(), run.selected)});
-  } else if (run.fault == model::Fault::none) {
-    rows.push_back({"Points", tried.empty() ? "none failed, and no OOM arose by itself"
-                                            : "none failed, but an OOM arose by itself"});
-  } else {
-    const bool thinned = std::ssize(run.planned) < run.selected;
-    rows.push_back({"Points", fmt::format("tried {} of {} selected{}", tried.size(), run.selected,
-                                          thinned ? " (--all tries all)" : "")});
-  }
-  if (!run.merged.empty()) {
-    constexpr std::ptrdiff_t most = 4;
-    const std::ptrdiff_t left_out = std::max<std::ptrdiff_t>(std::ssize(run.merged) - most, 0);
-    rows.push_back(
-        {"Merged", fmt::format("only the first and last of {}{}",
-                               fmt::join(run.merged.begin(), run.merged.end() - left_out, ", "),
-                               left_out > 0 ? fmt::format(" and {} more", left_out) : "")});
-  }
-  Row counts;
-  for (const auto& [outcome, count] : outcomes) {
-    counts.push_back(fmt::format("{} {}", count, name_of(outcome)));
-  }
-  if (!counts.empty()) rows.push_back({"Outcomes", fmt::to_string(fmt::join(counts, ", "))});
-  if (!tried.empty() && (!handled.empty() || run.tools.empty())) {
-    const std::size_t left = tried.size() - handled.size();
-    rows.push_back({"Handlers", fmt::format("{} of {} points are not handled{}", left, tried.size(),
-                                            left > 0 ? ": the OOM propagates" : "")});
-  }
-  return table("", rows);
-}
-
 std::string tally(const auto& columns, const auto& counts_by_row) {
   std::vector<Row> rows{{""}};
   rows[0].insert(rows[0].end(), columns.begin(), columns.end());
@@ -115,8 +62,8 @@ std::string tally(const auto& columns, const auto& counts_by_row) {
 }
 
 std::string tool_heading(const model::Tool& tool) {
-  std::string heading = "\nTool " + tool.name + (tool.version ? " " + *tool.version : "");
-  if (tool.unavailable) return heading + " was not run: " + *tool.unavailable + '\n';
+  std::string heading = "\nTool " + one_line(tool.name + (tool.version ? " " + *tool.version : ""));
+  if (tool.unavailable) return heading + " was not run: " + one_line(*tool.unavailable) + '\n';
   if (!tool.fields.empty()) {
     heading += fmt::format(", which reports {}", fmt::join(tool.fields, ", "));
     if (std::count(tool.fields.begin(), tool.fields.end(), "micro_batch") == 0) {
@@ -174,10 +121,70 @@ std::string outcomes_by_shape(const Run& run) {
   return counts.size() > 1 ? "\n" + tally(outcomes, counts) : "";
 }
 
-std::string finding_section(const Run& run, const model::Finding& finding,
-                            std::string_view command) {
+}  // namespace
+
+std::vector<Row> summary(const Run& run) {
+  std::set<std::int64_t> tried;
+  std::set<std::int64_t> handled;
+  std::map<model::Outcome, int> outcomes;
+  for (const Trial& trial : run.trials) {
+    if (!trial.fired || trial.round > 0) continue;
+    tried.insert(trial.key.nth.value_or(0));
+    if (trial.handler || trial.outcome == model::Outcome::recovered)
+      handled.insert(trial.key.nth.value_or(0));
+    if (trial.outcome) ++outcomes[*trial.outcome];
+  }
+  std::vector<Row> rows{
+      {"Program", run.scenario ? "scenario " + *run.scenario : run.program},
+      {"Device", device_of(run) + ", PyTorch " + run.torch},
+      {"Census",
+       counted(std::ssize(run.points),
+               run.fault == model::Fault::driver ? "runtime or driver allocation" : "allocation") +
+           " over " + counted(run.steps, "optimizer step")}};
+  if (const Row parts = conditions(run); !parts.empty()) {
+    rows.insert(rows.end() - 1, {"With", fmt::to_string(fmt::join(parts, ", "))});
+  }
+  if (run.rank) {
+    rows.insert(rows.end() - 1,
+                {"Ranks", fmt::format("{}, with the fault on rank {}", run.ranks, *run.rank)});
+  }
+  if (run.shard)
+    rows.push_back({"Shard", fmt::format("{} of {}", run.shard->index, run.shard->count)});
+  if (run.dry_run) {
+    rows.push_back({"Points", fmt::format("would try {} of {} selected (--dry-run)",
+                                          run.planned.size(), run.selected)});
+  } else if (run.fault == model::Fault::none) {
+    rows.push_back({"Points", tried.empty() ? "none failed, and no OOM arose by itself"
+                                            : "none failed, but an OOM arose by itself"});
+  } else {
+    const bool thinned = !run.shard && std::ssize(run.planned) < run.selected;
+    rows.push_back({"Points", fmt::format("tried {} of {} selected{}", tried.size(), run.selected,
+                                          thinned ? " (--all tries all)" : "")});
+  }
+  if (!run.merged.empty()) {
+    constexpr std::ptrdiff_t most = 4;
+    const std::ptrdiff_t left_out = std::max<std::ptrdiff_t>(std::ssize(run.merged) - most, 0);
+    rows.push_back(
+        {"Merged", fmt::format("only the first and last of {}{}",
+                               fmt::join(run.merged.begin(), run.merged.end() - left_out, ", "),
+                               left_out > 0 ? fmt::format(" and {} more", left_out) : "")});
+  }
+  Row counts;
+  for (const auto& [outcome, count] : outcomes) {
+    counts.push_back(fmt::format("{} {}", count, name_of(outcome)));
+  }
+  if (!counts.empty()) rows.push_back({"Outcomes", fmt::to_string(fmt::join(counts, ", "))});
+  if (!tried.empty() && (!handled.empty() || run.tools.empty())) {
+    const std::size_t left = tried.size() - handled.size();
+    rows.push_back({"Handlers", fmt::format("{} of {} points are not handled{}", left, tried.size(),
+                                            left > 0 ? ": the OOM propagates" : "")});
+  }
+  return rows;
+}
+
+std::string render(const Run& run, const model::Finding& finding, std::string_view command) {
   std::string text = fmt::format(
-      "\n{} {}: {}, {}\n", finding.known ? "Known" : "New", name_of(finding.severity),
+      "{} {}: {}, {}\n", finding.known ? "Known" : "New", name_of(finding.severity),
       title_of(finding.key),
       finding.trials.empty() ? "with no fault" : counted(std::ssize(finding.trials), "trial"));
   text += paragraph("  ", finding.message);
@@ -190,13 +197,11 @@ std::string finding_section(const Run& run, const model::Finding& finding,
   return text + "  " + replay_line(finding, command);
 }
 
-}  // namespace
-
 std::string render(const Run& run, std::string_view command, bool board_follows) {
   if (run.torch.empty())
     return printable(run.scenario.value_or(run.program) +
                      " was not run: " + run.problem.value_or("") + '\n');
-  std::string text = summary(run);
+  std::string text = table("", summary(run));
   if (run.dry_run) text += planned_points(run);
   text += outcomes_by_shape(run);
   if (!board_follows) {
@@ -206,13 +211,10 @@ std::string render(const Run& run, std::string_view command, bool board_follows)
   for (const model::Finding& finding : run.findings) {
     const bool on_board = board_follows && finding.key.tool &&
                           (finding.known || finding.severity == model::Severity::note);
-    if (!on_board) text += finding_section(run, finding, command);
+    if (!on_board) text += '\n' + render(run, finding, command);
   }
   for (const model::KnownFinding& known : run.gone) {
-    text += fmt::format(
-        "\nGone: the known {} ({}) did not show.\n  If it was fixed, drop it with "
-        "--write-baseline.\n",
-        title_of(known.key), known.key.cause);
+    text += '\n' + gone_text(known) + '\n';
   }
   if (!run.notes.empty()) text += '\n';
   for (const std::string& note : run.notes) text += paragraph("Note: ", note);

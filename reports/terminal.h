@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "harness/model/run.h"
+#include "reports/text.h"
 
 namespace oomfuzz::reports {
 
@@ -12,5 +13,10 @@ namespace oomfuzz::reports {
 // scoreboard will say of the tools is left out.
 std::string render(const model::Run& run, std::string_view command = "oomfuzz",
                    bool board_follows = false);
+
+// Its parts, which other reports show too. They are not yet `printable`.
+std::vector<Row> summary(const model::Run& run);
+std::string render(const model::Run& run, const model::Finding& finding,
+                   std::string_view command = "oomfuzz");
 
 }  // namespace oomfuzz::reports

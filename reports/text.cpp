@@ -5,16 +5,30 @@
 #include <algorithm>
 #include <sstream>
 
+#include "harness/model/characters.h"
+#include "harness/records/text.h"
+
 namespace oomfuzz::reports {
 
 std::string printable(std::string_view text) {
+  const std::string valid = records::mended(std::string(text));
   std::string safe;
-  for (const char byte : text) {
-    const auto code = static_cast<unsigned char>(byte);
-    const bool control = (code < 0x20 && byte != '\n' && byte != '\t') || code == 0x7f;
-    safe += control ? fmt::format("\\x{:02x}", code) : std::string(1, byte);
+  for (std::size_t i = 0; i < valid.size();) {
+    const auto [code, size] = model::first_character(std::string_view(valid).substr(i));
+    if (code == '\n' || code == '\t' || model::is_plain_text(code)) {
+      safe.append(valid, i, size);
+    } else {
+      safe += code < 0x80 ? fmt::format("\\x{:02x}", code) : fmt::format("\\u{:04x}", code);
+    }
+    i += size;
   }
   return safe;
+}
+
+std::string one_line(std::string_view text) {
+  std::string line;
+  for (const char byte : text) line += byte == '\n' ? "\\n" : std::string(1, byte);
+  return line;
 }
 
 std::string paragraph(std::string_view prefix, std::string_view text) {
@@ -42,7 +56,7 @@ std::string table(std::string_view indent, const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     std::string line(indent);
     for (std::size_t i = 0; i < row.size(); ++i) {
-      line += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
+      line += one_line(row[i]) + std::string(widths[i] + 2 - row[i].size(), ' ');
     }
     text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
   }

@@ -7,9 +7,12 @@
 
 namespace oomfuzz::reports {
 
-// Control characters become \xNN, so that a program's strings cannot steer the terminal.
-// Newlines and tabs are kept.
+// Control characters and the like become \xNN or \uNNNN, so that a program's strings cannot steer
+// a terminal or break XML. Newlines and tabs are kept.
 std::string printable(std::string_view text);
+
+// So that a name cannot pass for a line of the report.
+std::string one_line(std::string_view text);
 
 // Wrapped at 100 columns. Lines after the first are indented as far as `prefix` is long.
 std::string paragraph(std::string_view prefix, std::string_view text);

@@ -15,3 +15,4 @@ add_custom_command(OUTPUT ${library} DEPENDS extension.cu
           ${CMAKE_CURRENT_SOURCE_DIR}/extension.cu)
 add_custom_target(scenario_extension DEPENDS ${library})
 add_dependencies(oomfuzz scenario_extension)
+install(PROGRAMS ${library} DESTINATION lib/oomfuzz)

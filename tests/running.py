@@ -63,7 +63,8 @@ def mode_options(mode):
 
 def run(words, status, **options):
     options.setdefault("env", ENVIRONMENT)
-    done = subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
+    options.setdefault("timeout", 900)
+    done = subprocess.run(words, capture_output=True, text=True, **options)
     assert done.returncode in (status if isinstance(status, tuple) else [status]), (
         done.stdout + done.stderr
     )

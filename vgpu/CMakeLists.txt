@@ -22,9 +22,14 @@ target_link_libraries(oomfuzz_vgpu PRIVATE oomfuzz::cuda_headers Threads::Thread
 target_link_options(oomfuzz_vgpu PRIVATE LINKER:-Bsymbolic)
 set_target_properties(oomfuzz_vgpu PROPERTIES CXX_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${OOMFUZZ_LIB_DIR}/vgpu)
-file(MAKE_DIRECTORY ${OOMFUZZ_LIB_DIR}/vgpu)
-foreach(alias libcuda.so.1 libnvidia-ml.so.1)
-  file(CREATE_LINK liboomfuzz_vgpu.so ${OOMFUZZ_LIB_DIR}/vgpu/${alias} SYMBOLIC)
+# Empty libraries that depend on it, and not links: a wheel would turn those into second copies.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+foreach(name cuda nvidia-ml)
+  add_library(oomfuzz_${name} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(oomfuzz_${name} PRIVATE oomfuzz_vgpu)
+  target_link_options(oomfuzz_${name} PRIVATE LINKER:--no-as-needed)
+  set_target_properties(oomfuzz_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.1
+                        LIBRARY_OUTPUT_DIRECTORY ${OOMFUZZ_LIB_DIR}/vgpu)
 endforeach()
 
 add_library(oomfuzz_values MODULE values/attention.cpp values/compute.cpp values/install.cpp

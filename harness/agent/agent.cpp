@@ -1,10 +1,10 @@
 #include "harness/agent/agent.h"
 
+#include <pthread.h>
+
 #include <utility>
 
-#include "harness/model/errors.h"
-#include "injectors/cpu_allocator.h"
-#include "injectors/cuda_allocator.h"
+#include "injectors/inject.h"
 
 namespace oomfuzz::agent {
 namespace {
@@ -26,23 +26,17 @@ thread_local Pending pending;
 // The points of this thread since its last check for a CUDA error.
 thread_local std::vector<std::int64_t> unchecked;
 
-std::shared_ptr<void> inject(model::Device device, const records::Job& job,
-                             injectors::Observer& observer) {
-  if (device == model::Device::cpu)
-    return std::make_shared<injectors::CpuInjector>(observer, job.error_shape);
-#ifdef OOMFUZZ_HAS_CUDA
-  const auto level =
-      job.fault == Fault::driver ? injectors::Level::driver : injectors::Level::allocator;
-  return std::make_shared<injectors::CudaInjector>(observer, job.error_shape, level);
-#else
-  throw model::HarnessError("this build has the cpu device only");
-#endif
+// What gloo allocates for a transfer, NCCL would not.
+bool is_backend_thread() {
+  std::array<char, 16> name{};
+  pthread_getname_np(pthread_self(), name.data(), name.size());
+  return std::string_view(name.data()).starts_with("pt_gloo");
 }
 
 }  // namespace
 
 Agent::Agent(records::Job job, model::Device device, truth::Language& language, Channel& channel,
-             Trunk* trunk, Host& host)
+             Trunk* trunk, Host& host, std::optional<int> rank)
     : job_(std::move(job)),
       channel_(channel),
       trunk_(trunk),
@@ -50,8 +44,8 @@ Agent::Agent(records::Job job, model::Device device, truth::Language& language, 
       recording_(job_.purpose == Purpose::census ||
                  (job_.purpose == Purpose::control && job_.tool_file)),
       trigger_(job_.fault, job_.target),
-      tracker_(language, *this),
-      injector_(inject(device, job_, *this)) {}
+      tracker_(language, *this, rank),
+      injector_(injectors::inject(device, job_.fault, job_.error_shape, *this)) {}
 
 std::int64_t Agent::allocations() {
   const std::lock_guard lock(mutex_);
@@ -72,6 +66,7 @@ Decision Agent::decide(const injectors::Request& request) {
   pending = {};
   if (!truth::Tracker::watching() || (job_.purpose == Purpose::census && !recording_))
     return Decision::grant;
+  if (job_.ranks && is_backend_thread()) return Decision::grant;
   pending.request = request;
   truth::Place place;
   if (!fired_) place = tracker_.locate(request.device_index, request.call);
@@ -197,6 +192,7 @@ void Agent::on_step(int steps_completed) {
 }
 
 void Agent::on_pass() {
+  ++passes_;
   if (!job_.stop_passes || ++idle_passes_ <= *job_.stop_passes) return;
   idle_passes_ = 0;
   // A long evaluation may come before the training.

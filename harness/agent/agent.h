@@ -29,7 +29,7 @@ class Host {
   virtual void on_step(int steps_completed) = 0;
   // Whether the program has an optimizer.
   virtual bool means_to_train() = 0;
-  // The job has seen enough, or cannot go on.
+  // The job has seen enough, or cannot go on. In a rank this may return, and be called again.
   virtual void stop(const records::Ended& ended) = 0;
 };
 
@@ -38,11 +38,12 @@ class Agent final : injectors::Observer, truth::Listener {
  public:
   // `trunk` is null unless the job is one.
   Agent(records::Job job, model::Device device, truth::Language& language, Channel& channel,
-        Trunk* trunk, Host& host);
+        Trunk* trunk, Host& host, std::optional<int> rank = {});
 
   truth::Tracker& tracker() { return tracker_; }
   [[nodiscard]] int steps() const { return tracker_.steps(); }
   [[nodiscard]] std::optional<int> fault_device() const { return fault_device_; }
+  [[nodiscard]] int passes() const { return passes_; }
   [[nodiscard]] bool failed_again() const { return failed_again_; }
   // Up to the fault.
   std::int64_t allocations();
@@ -87,6 +88,7 @@ class Agent final : injectors::Observer, truth::Listener {
   std::atomic<bool> lacks_gradients_ =
       false;                          // no backward has ended since a lasting fault last struck
   std::atomic<int> idle_passes_ = 0;  // since the last step, or the fault
+  std::atomic<int> passes_ = 0;
   std::atomic<std::optional<int>> fault_device_;
   std::mutex mutex_;
   injectors::Trigger trigger_;

@@ -21,8 +21,9 @@ bool has_timer() {
 
 }  // namespace
 
-ForkSafety::ForkSafety(const std::string& scratch) : output_(process::id_of(STDOUT_FILENO)) {
-  prepare_to_watch_effects(scratch);
+ForkSafety::ForkSafety(const std::string& scratch, process::PrivateFiles* files)
+    : output_(process::id_of(STDOUT_FILENO)) {
+  prepare_to_watch_effects(scratch, files);
   for (const process::OpenFile& file : process::open_files()) own_files_.insert(file.id);
   own_shared_bytes_ = process::resident_shared_bytes();
   own_shared_mappings_ = process::writable_shared_mappings();

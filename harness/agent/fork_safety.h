@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "harness/process/inspection.h"
+#include "harness/process/private_files.h"
 #include "harness/records/messages.h"
 
 namespace oomfuzz::agent {
@@ -20,7 +21,7 @@ struct Luggage {
 class ForkSafety {
  public:
   // Before the program's first line: what the process has now is the harness's.
-  explicit ForkSafety(const std::string& scratch);
+  ForkSafety(const std::string& scratch, process::PrivateFiles* files);
 
   [[nodiscard]] std::variant<Luggage, records::Obstacle> check() const;
 

@@ -35,8 +35,9 @@ int wait_for(pid_t child) {
 
 }  // namespace
 
-Trunk::Trunk(process::Descriptor socket, Channel& channel, const std::string& scratch)
-    : socket_(std::move(socket)), channel_(channel), safety_(scratch) {
+Trunk::Trunk(process::Descriptor socket, Channel& channel, const std::string& scratch,
+             process::PrivateFiles* files)
+    : socket_(std::move(socket)), channel_(channel), safety_(scratch, files) {
   for (;;) {
     const auto order = records::decode<records::Order>(receive().bytes);
     const auto* stops = std::get_if<records::Stops>(&order);
@@ -104,6 +105,7 @@ bool Trunk::branch(const Luggage& luggage, process::Packet& pipes) {
 
   send(records::Forked{*child});
   const int status = wait_for(*child);
+  undo_effects();
   for (std::size_t i = 0; i < offsets.size(); ++i) {
     lseek(luggage.read_files[i], offsets[i], SEEK_SET);
   }

@@ -21,7 +21,8 @@ namespace oomfuzz::agent {
 
 class Trunk {
  public:
-  Trunk(process::Descriptor socket, Channel& channel, const std::string& scratch);
+  Trunk(process::Descriptor socket, Channel& channel, const std::string& scratch,
+        process::PrivateFiles* files);
 
   // Before each allocation, one thread at a time. In a new branch it returns the allocation to
   // fail, which is this one or a later one; otherwise nothing.

@@ -6,11 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "harness/cli/outputs.h"
 #include "harness/sweep/request.h"
 
 namespace oomfuzz::cli {
 
-enum class Command { sweep, exec, report, list, print };
+enum class Command { sweep, resume, exec, report, merge, list, doctor, print };
 
 struct CommandLine {
   Command command = Command::sweep;
@@ -20,8 +21,9 @@ struct CommandLine {
   std::vector<std::string> tools;
   std::optional<std::filesystem::path> baseline;
   std::optional<std::filesystem::path> write_baseline;
-  std::optional<std::filesystem::path> json;
-  std::filesystem::path report;  // to show
+  std::optional<std::filesystem::path> resume;
+  Outputs outputs;
+  std::vector<std::filesystem::path> reports;  // to show or to merge
 };
 
 // `words` are those after the command's name. Throws InputError.

@@ -2,15 +2,17 @@
 
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <sstream>
-#include <utility>
 
+#include "harness/cli/listings.h"
+#include "harness/cli/recorder.h"
 #include "harness/cli/requests.h"
+#include "harness/cli/saved_runs.h"
 #include "harness/model/errors.h"
 #include "harness/records/files.h"
 #include "harness/records/option_files.h"
@@ -19,11 +21,8 @@
 #include "harness/sweep/exec.h"
 #include "harness/sweep/interrupt.h"
 #include "harness/sweep/replay.h"
-#include "harness/sweep/sweep.h"
 #include "oracles/baseline.h"
-#include "reports/board.h"
 #include "reports/exit_status.h"
-#include "reports/progress_bar.h"
 #include "reports/terminal.h"
 #include "reports/text.h"
 
@@ -32,6 +31,7 @@ namespace fs = std::filesystem;
 namespace oomfuzz::cli {
 namespace {
 
+using reports::ExitStatus;
 using sweep::Installation;
 
 std::string name_in_this_shell(const Installation& installation) {
@@ -46,70 +46,99 @@ std::string name_in_this_shell(const Installation& installation) {
   return sweep::shell_quoted(installation.command());
 }
 
-model::Baseline known_findings(const CommandLine& line, const sweep::Request& request,
-                               const Installation& installation) {
-  if (line.baseline) return records::read_baseline(*line.baseline);
-  if (!request.program.scenario || line.write_baseline) return {};
-  return records::read_baseline(installation.scenarios() / "known/baseline.json");
-}
+// The findings that do not fail the command, as --write-baseline adds to them.
+class Known {
+ public:
+  Known(const CommandLine& line, const Installation& installation) : file_(line.write_baseline) {
+    if (line.baseline) {
+      entries_ = records::read_baseline(*line.baseline);
+    } else if (line.request.program.scenario && !file_) {
+      entries_ = records::read_baseline(installation.scenarios() / "known/baseline.json");
+    }
+    if (!file_) return;
+    // A file that is no baseline is refused, not overwritten.
+    records::check_writable(*file_);
+    if (fs::is_regular_file(*file_) && !fs::is_empty(*file_)) {
+      entries_ = records::read_baseline(*file_);
+    }
+  }
 
-// What --write-baseline adds to. A file that is no baseline is refused, not overwritten.
-model::Baseline baseline_to_update(const fs::path& path, const model::Baseline& known) {
-  records::check_writable(path);
-  const bool has_content = fs::is_regular_file(path) && !fs::is_empty(path);
-  return has_content ? records::read_baseline(path) : known;
-}
+  [[nodiscard]] const model::Baseline& entries() const { return entries_; }
 
-bool has_board(bool dry_run, std::size_t programs, std::size_t tools) {
-  return !dry_run && (programs > 1 || tools > 1);
+  void apply(model::Run& run) {
+    if (file_) entries_ = oracles::updated_baseline(std::move(entries_), run);
+    oracles::apply_baseline(entries_, run);
+    if (!run.shard) return;
+    run.baseline = entries_;
+    std::erase_if(run.baseline, [&](const auto& known) { return known.scenario != run.scenario; });
+  }
+
+  // Returns a line to say so.
+  [[nodiscard]] std::string write() const {
+    if (!file_) return "";
+    records::write_baseline(*file_, entries_);
+    return reports::printable("Known findings were written to " + file_->string() + ".\n");
+  }
+
+ private:
+  std::optional<fs::path> file_;
+  model::Baseline entries_;
+};
+
+// The runs before `shown` are on the terminal already.
+int publish(const Runs& runs, std::size_t shown, const Outputs& outputs, const Known* known,
+            const Installation& installation) {
+  // Files first: a reader that closes our output must not cost them.
+  const std::vector<std::string> failures = outputs.write(runs);
+  if (outputs.json && failures.empty() && known != nullptr) records::remove_journal(*outputs.json);
+  const reports::Conclusion conclusion = reports::conclude(runs);
+  std::string text = terminal_text(runs, shown, name_in_this_shell(installation));
+  if (known != nullptr && conclusion.status == ExitStatus::passed) text += known->write();
+  std::cout << text << conclusion.line << '\n' << std::flush;
+  for (const std::string& failure : failures) {
+    std::cerr << "oomfuzz: " << reports::printable(failure) << '\n';
+  }
+  return static_cast<int>(failures.empty() ? conclusion.status : ExitStatus::nothing_tested);
 }
 
 int run_sweeps(const CommandLine& line, const Installation& installation) {
   const auto requests = requests_for(line, installation);
-  const model::Baseline known = known_findings(line, requests.front(), installation);
-  model::Baseline accepted;
-  if (line.write_baseline) accepted = baseline_to_update(*line.write_baseline, known);
-  if (line.json) records::check_writable(*line.json);
+  Known known(line, installation);
+  line.outputs.check();
+  Runs runs;
+  for (const sweep::Request& request : requests)
+    runs.push_back(sweep::unbegun(request, installation));
+  if (line.resume) resume(*line.resume, runs);
 
-  const bool with_board =
-      has_board(line.request.dry_run, requests.size(), requests.front().tools.size());
   sweep::catch_interrupts();
-  std::vector<model::Run> runs;
-  runs.reserve(requests.size());
-  std::string report;
-  for (const sweep::Request& request : requests) {
-    std::cout << std::exchange(report, "") << std::flush;
-    reports::ProgressBar bar(stderr);
-    model::Run& run = runs.emplace_back(
-        sweep::sweep(request, installation, std::bind_front(&reports::ProgressBar::show, &bar)));
-    if (line.write_baseline) accepted = oracles::updated_baseline(std::move(accepted), run);
-    oracles::apply_baseline(line.write_baseline ? accepted : known, run);
-    report = reports::render(run, name_in_this_shell(installation), with_board) + '\n';
-    if (!run.complete) break;
+  std::size_t shown = 0;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    for (; shown < index; ++shown) {
+      std::cout << reports::render(runs[shown], name_in_this_shell(installation), has_board(runs))
+                << std::endl;
+    }
+    try {
+      Recorder recorder(line.outputs.json, runs, index, known.entries());
+      if (!runs[index].complete) {
+        runs[index] = sweep::sweep(requests[index], installation, recorder, runs[index]);
+      }
+    } catch (const model::HarnessError&) {
+      if (sweep::interruption() == 0) throw;
+    }
+    known.apply(runs[index]);
+    if (!runs[index].complete) break;
   }
-
-  if (with_board) report += reports::render_board(runs, name_in_this_shell(installation));
-
-  // Files first: a reader that closes our output must not cost them.
-  const reports::Conclusion conclusion = reports::conclude(runs);
-  if (line.json) records::write_report(*line.json, runs);
-  if (line.write_baseline && conclusion.status == reports::ExitStatus::passed) {
-    records::write_baseline(*line.write_baseline, accepted);
-    report += "Known findings were written to " + line.write_baseline->string() + ".\n";
-  }
-  std::cout << report << conclusion.line << '\n';
-  return static_cast<int>(conclusion.status);
+  return publish(runs, shown, line.outputs, &known, installation);
 }
 
-int show_report(const fs::path& path, const Installation& installation) {
-  const auto runs = records::read_report(path);
-  const std::string command = name_in_this_shell(installation);
-  const bool with_board = has_board(runs.front().dry_run, runs.size(), runs.front().tools.size());
-  for (const model::Run& run : runs) std::cout << reports::render(run, command, with_board) << '\n';
-  if (with_board) std::cout << reports::render_board(runs, command);
-  const reports::Conclusion conclusion = reports::conclude(runs);
-  std::cout << conclusion.line << '\n';
-  return static_cast<int>(conclusion.status);
+int merge_shards(const CommandLine& line, const Installation& installation) {
+  Known known(line, installation);
+  line.outputs.check();
+  Runs runs = merge(line.reports);
+  if (line.baseline || line.write_baseline) {
+    for (model::Run& run : runs) known.apply(run);
+  }
+  return publish(runs, 0, line.outputs, &known, installation);
 }
 
 int run_once(const CommandLine& line, const Installation& installation) {
@@ -133,53 +162,33 @@ int run_once(const CommandLine& line, const Installation& installation) {
   return 128 + signal;
 }
 
-void list(const Installation& installation) {
-  std::vector<reports::Row> scenarios;
-  for (const std::string& name : installation.scenario_names()) {
-    scenarios.push_back(
-        {name, records::read_scenario(installation.scenarios() / (name + ".json")).about});
-  }
-  std::cout << "Scenarios (--scenario)\n"
-            << reports::table("  ", scenarios) << "\nTools (--tool)\n";
-  for (const std::string& name : installation.tool_names()) std::cout << "  " << name << '\n';
-
-  std::vector<reports::Row> devices{{"cpu", "PyTorch's CPU allocator"}};
-  if (installation.has_cuda()) {
-    devices.push_back({"vgpu", "PyTorch's CUDA build on a virtual GPU"});
-    devices.push_back({"cuda", "a real GPU; found: " + std::to_string(sweep::count_real_gpus())});
-  }
-  std::cout << "\nDevices (--device)\n" << reports::table("  ", devices);
-  if (!installation.has_cuda()) return;
-
-  std::vector<reports::Row> cards;
-  for (const model::GpuProfile& card : records::read_gpu_profiles(installation.gpu_profiles())) {
-    const std::string architecture = "sm_" + std::to_string(card.capability);
-    cards.push_back({card.names.front(), std::to_string(card.memory_mib >> 10) + " GiB",
-                     architecture,
-                     card.names.back() == architecture ? "is --gpu " + architecture : ""});
-  }
-  std::cout << "\nCards for vgpu (--gpu); the first is the default\n"
-            << reports::table("  ", cards);
-}
-
 }  // namespace
 
 int run_command(const CommandLine& line) {
-  switch (line.command) {
-    case Command::sweep:
-      return run_sweeps(line, Installation());
-    case Command::exec:
-      return run_once(line, Installation());
-    case Command::report:
-      return show_report(line.report, Installation());
-    case Command::list:
-      list(Installation());
-      break;
-    case Command::print:
-      std::cout << line.text;
-      break;
+  if (line.command == Command::print) {
+    std::cout << line.text;
+    return 0;
   }
-  return 0;
+  const Installation installation(fs::read_symlink("/proc/self/exe"));
+  switch (line.command) {
+    case Command::resume:
+      return run_sweeps(with_saved_words(line), installation);
+    case Command::exec:
+      return run_once(line, installation);
+    case Command::report:
+      line.outputs.check();
+      return publish(records::read_report(line.reports.at(0)), 0, line.outputs, nullptr,
+                     installation);
+    case Command::merge:
+      return merge_shards(line, installation);
+    case Command::list:
+      list(std::cout, installation);
+      return 0;
+    case Command::doctor:
+      return doctor(std::cout, installation) ? 0 : static_cast<int>(ExitStatus::nothing_tested);
+    default:
+      return run_sweeps(line, installation);
+  }
 }
 
 }  // namespace oomfuzz::cli

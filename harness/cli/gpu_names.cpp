@@ -5,6 +5,7 @@
 
 #include <cctype>
 
+#include "harness/cli/suggestion.h"
 #include "harness/model/errors.h"
 
 namespace oomfuzz::cli {
@@ -33,8 +34,8 @@ model::GpuProfile find_gpu(const std::string& name,
       if (&each == profile.names.data() || each.starts_with("sm_")) known.push_back(each);
     }
   }
-  throw model::InputError(
-      fmt::format("--gpu '{}': expected one of {}", name, fmt::join(known, ", ")));
+  throw model::InputError(fmt::format("--gpu '{}': expected one of {}.{}", name,
+                                      fmt::join(known, ", "), suggestion(name, known)));
 }
 
 }  // namespace oomfuzz::cli

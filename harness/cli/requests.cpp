@@ -9,8 +9,10 @@
 #include <cstring>
 
 #include "harness/cli/gpu_names.h"
+#include "harness/cli/suggestion.h"
 #include "harness/cli/values.h"
 #include "harness/model/errors.h"
+#include "harness/process/private_files.h"
 #include "harness/records/option_files.h"
 
 namespace fs = std::filesystem;
@@ -25,8 +27,11 @@ using Words = std::vector<std::string>;
 void require_file(const char* what, const fs::path& path) {
   const bool readable = access(path.c_str(), R_OK) == 0;
   if (readable && !fs::is_directory(path)) return;
-  throw InputError(fmt::format("cannot open the {} {}: {}", what, path.string(),
-                               readable ? "it is a folder" : std::strerror(errno)));
+  const std::string cause = readable ? "it is a folder" : std::strerror(errno);
+  const bool is_word = !path.has_extension() && !path.has_parent_path();
+  throw InputError(
+      fmt::format("cannot open the {} {}: {}.{}", what, path.string(), cause,
+                  is_word ? suggestion(path, {"exec", "report", "merge", "list", "doctor"}) : ""));
 }
 
 std::vector<sweep::ToolFile> tools_for(const Words& names, const Installation& installation) {
@@ -59,9 +64,62 @@ std::vector<sweep::ToolFile> tools_for(const Words& names, const Installation& i
   return tools;
 }
 
+// By default the first rank, which often has work of its own, and the last.
+void add_for_each_rank(std::vector<sweep::Request>& requests, sweep::Request request) {
+  if (request.rank >= request.ranks && !(request.ranks == 0 && request.program.scenario)) {
+    throw InputError(request.ranks == 0
+                         ? "--rank needs --nproc-per-node"
+                         : fmt::format("--rank: the ranks are 0 to {}", request.ranks - 1));
+  }
+  if (request.ranks == 0) request.rank.reset();
+  if (request.ranks > 0 && !request.rank) {
+    if (request.ranks > 1) requests.emplace_back(request).rank = 0;
+    request.rank = request.ranks - 1;
+  }
+  requests.push_back(std::move(request));
+}
+
+sweep::Request scenario_request(const CommandLine& line, const std::string& name,
+                                const Installation& installation) {
+  const model::Scenario scenario =
+      records::read_scenario(installation.scenarios() / (name + ".json"));
+  const auto after_its_options = [&](const Words& words) {
+    Words all = scenario.options;
+    all.insert(all.end(), words.begin(), words.end());
+    return parse_command_line(all);
+  };
+  sweep::Request request = common_request(after_its_options(line.words), installation);
+  request.typed = line.words;
+  request.fault_overridden = request.fault != after_its_options({"--scenario", name}).request.fault;
+  if (scenario.library && !fs::exists(installation.libraries() / *scenario.library)) {
+    request.unavailable =
+        "its CUDA extension was not built. That needs a CUDA build of PyTorch, and nvcc of the "
+        "same major version on PATH when CMake first runs.";
+  }
+  request.program.scenario = name;
+  request.program.words.insert(request.program.words.begin(),
+                               installation.scenarios() / (name + ".py"));
+  request.tools = tools_for(line.tools.empty() ? scenario.tools : line.tools, installation);
+
+  sweep::Selection& selection = request.selection;
+  if (selection.phases.empty() && selection.nth.empty() && selection.sites.empty()) {
+    selection.phases = scenario.phases;
+  }
+  selection.per_phase = scenario.per_phase;
+  // So that a whole scoreboard takes minutes.
+  constexpr int for_each_of_many_tools = 4;
+  if (request.tools.size() > 2)
+    selection.per_phase = std::min(scenario.per_phase.value_or(INT_MAX), for_each_of_many_tools);
+  request.narrowed |= selection.per_phase && !selection.all;
+  return request;
+}
+
+}  // namespace
+
 sweep::Request common_request(const CommandLine& line, const Installation& installation) {
   sweep::Request request = line.request;
   const sweep::Selection& selection = request.selection;
+  request.typed = line.words;
   request.narrowed = selection != sweep::Selection{.all = selection.all, .seed = selection.seed} ||
                      request.fault == model::Fault::none ||
                      (request.steps && *request.steps < sweep::default_steps);
@@ -91,60 +149,35 @@ sweep::Request common_request(const CommandLine& line, const Installation& insta
     }
     directory = fs::canonical(*directory);
   }
+  if (request.writable.empty()) request.writable = process::writable_from_environment();
+  for (fs::path& folder : request.writable) {
+    if (!fs::is_directory(folder) ||
+        fs::canonical(folder).string().find(':') != std::string::npos) {
+      throw InputError("--writable " + folder.string() +
+                       ": expected a folder that exists, with no colon in its path");
+    }
+    folder = fs::canonical(folder);
+  }
+  if (request.ranks > 0 && !request.device.gpus) request.device.gpus = request.ranks;
   return request;
 }
-
-sweep::Request scenario_request(const CommandLine& line, const std::string& name,
-                                const Installation& installation) {
-  const model::Scenario scenario =
-      records::read_scenario(installation.scenarios() / (name + ".json"));
-  const auto after_its_options = [&](const Words& words) {
-    Words all = scenario.options;
-    all.insert(all.end(), words.begin(), words.end());
-    return parse_command_line(all);
-  };
-  sweep::Request request = common_request(after_its_options(line.words), installation);
-  request.fault_overridden = request.fault != after_its_options({"--scenario", name}).request.fault;
-  if (scenario.library && !fs::exists(installation.libraries() / *scenario.library)) {
-    request.unavailable =
-        "its CUDA extension was not built. That needs a CUDA build of PyTorch, and nvcc of the "
-        "same major version on PATH when CMake first runs.";
-  }
-  request.program.scenario = name;
-  request.program.words.insert(request.program.words.begin(),
-                               installation.scenarios() / (name + ".py"));
-  request.tools = tools_for(line.tools.empty() ? scenario.tools : line.tools, installation);
-
-  sweep::Selection& selection = request.selection;
-  if (selection.phases.empty() && selection.nth.empty() && selection.sites.empty()) {
-    selection.phases = scenario.phases;
-  }
-  selection.per_phase = scenario.per_phase;
-  // So that a whole scoreboard takes minutes.
-  constexpr int for_each_of_many_tools = 4;
-  if (request.tools.size() > 2)
-    selection.per_phase = std::min(scenario.per_phase.value_or(INT_MAX), for_each_of_many_tools);
-  request.narrowed |= selection.per_phase && !selection.all;
-  return request;
-}
-
-}  // namespace
 
 std::vector<sweep::Request> requests_for(const CommandLine& line,
                                          const Installation& installation) {
   const sweep::Program& program = line.request.program;
+  std::vector<sweep::Request> requests;
   if (!program.scenario) {
     sweep::Request request = common_request(line, installation);
     if (program.words[0] != "-m")
       require_file("script", program.directory.value_or("") / program.words[0]);
     request.tools = tools_for(line.tools, installation);
-    return {request};
+    add_for_each_rank(requests, request);
+    return requests;
   }
   Words choices = installation.scenario_names();
-  std::vector<sweep::Request> requests;
   for (const std::string& name : choices) {
     if (program.scenario == name || program.scenario == "all") {
-      requests.push_back(scenario_request(line, name, installation));
+      add_for_each_rank(requests, scenario_request(line, name, installation));
     }
   }
   choices.emplace_back("all");

@@ -8,7 +8,11 @@
 
 namespace oomfuzz::cli {
 
-// One for each program to run. What the user typed overrides a scenario's own options.
+// What holds for any program.
+sweep::Request common_request(const CommandLine& line, const sweep::Installation& installation);
+
+// One for each program to run, and each rank to fail. What the user typed overrides a scenario's
+// own options.
 std::vector<sweep::Request> requests_for(const CommandLine& line,
                                          const sweep::Installation& installation);
 

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "harness/cli/suggestion.h"
 #include "harness/model/errors.h"
 
 namespace oomfuzz::cli {
@@ -62,6 +63,15 @@ sweep::Range parse_range(const std::string& flag, const std::string& text, std::
   refuse(flag, text, fmt::format("N or N-M, counted from {}", least));
 }
 
+model::Shard parse_shard(const std::string& flag, const std::string& text) {
+  std::string_view rest = text;
+  const auto index = take_number<int>(rest);
+  const auto count = rest.starts_with('/') ? take_number<int>(rest = rest.substr(1)) : std::nullopt;
+  if (index && count && rest.empty() && model::Shard{*index, *count}.is_valid())
+    return {*index, *count};
+  refuse(flag, text, fmt::format("I/N, with I from 1 to N and N up to {}", model::Shard::most));
+}
+
 std::int64_t parse_size(const std::string& flag, const std::string& text) {
   std::string_view rest = text;
   const auto number = take_number<double>(rest);
@@ -82,7 +92,8 @@ std::size_t parse_choice(const std::string& flag, const std::string& text,
                          const std::vector<std::string>& choices) {
   const auto found = std::find(choices.begin(), choices.end(), text);
   if (found != choices.end()) return found - choices.begin();
-  refuse(flag, text, fmt::format("one of {}", fmt::join(choices, ", ")));
+  refuse(flag, text,
+         fmt::format("one of {}.{}", fmt::join(choices, ", "), suggestion(text, choices)));
 }
 
 }  // namespace oomfuzz::cli

@@ -15,6 +15,9 @@ std::int64_t parse_integer(const std::string& flag, const std::string& text, std
 // "7" or "7-12"
 sweep::Range parse_range(const std::string& flag, const std::string& text, std::int64_t least);
 
+// "2/8"
+model::Shard parse_shard(const std::string& flag, const std::string& text);
+
 // "4096", "4KiB", "1.5 G". K, M, G, T and KiB... are powers of 1024; kB, MB... of 1000.
 std::int64_t parse_size(const std::string& flag, const std::string& text);
 

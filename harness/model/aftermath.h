@@ -1,5 +1,5 @@
 // What the probes saw of a program after its fault, or in a run with none. Oracles judge it, and
-// reports leave it out, except for the handler.
+// a finished report leaves it out, except for the handler.
 #pragma once
 
 #include <array>
@@ -9,6 +9,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "harness/model/ranks.h"
 
 namespace oomfuzz::model {
 
@@ -28,6 +30,8 @@ enum class Part { gradient, parameter, optimizer, scheduler, scaler, buffer };
 constexpr auto names(Part) {
   return std::array{"gradient", "parameter", "optimizer", "scheduler", "scaler", "buffer"};
 }
+
+constexpr std::size_t most_sums = 8;
 
 // A tensor or a number, in a few figures. `sums` is linear in it, and on the scale of its elements.
 struct Sketch {
@@ -101,6 +105,7 @@ struct Aftermath {
   bool exited = false;
   bool endless = false;     // stopped for failing again and again
   bool deliberate = false;  // the error that ended it was the program's own `raise`
+  std::optional<Accord> accord;
 
   bool operator==(const Aftermath&) const = default;
 };

@@ -29,24 +29,16 @@ enum class Kind {
   unrecognised_error,
   swallowed,
   no_progress,
+  rank_divergence,
   hang,
   crash
 };
 constexpr auto names(Kind) {
-  return std::array{"misattribution",
-                    "silent_tool",
-                    "tool_error",
-                    "observer_effect",
-                    "round_trip",
-                    "wrong_state",
-                    "secondary_error",
-                    "leak",
-                    "stale_context",
-                    "unrecognised_error",
-                    "swallowed",
-                    "no_progress",
-                    "hang",
-                    "crash"};
+  return std::array{"misattribution",     "silent_tool", "tool_error",
+                    "observer_effect",    "round_trip",  "wrong_state",
+                    "secondary_error",    "leak",        "stale_context",
+                    "unrecognised_error", "swallowed",   "no_progress",
+                    "rank_divergence",    "hang",        "crash"};
 }
 
 enum class Severity { error, note };
@@ -85,6 +77,7 @@ struct KnownFinding {
   Fault fault = Fault::once;
   ErrorShape error_shape = ErrorShape::cuda;
   std::vector<Target> points;
+  std::optional<int> rank;
 
   auto operator<=>(const KnownFinding&) const = default;
 };

@@ -8,6 +8,7 @@
 
 #include "harness/model/control.h"
 #include "harness/model/finding.h"
+#include "harness/model/invocation.h"
 #include "harness/model/trial.h"
 
 namespace oomfuzz::model {
@@ -47,6 +48,18 @@ struct Forks {
   bool operator==(const Forks&) const = default;
 };
 
+// One of `count` shares of the plan, from 1.
+struct Shard {
+  static constexpr int most = 100000;
+
+  int index = 1;
+  int count = 1;
+
+  [[nodiscard]] bool is_valid() const { return 1 <= index && index <= count && count <= most; }
+
+  bool operator==(const Shard&) const = default;
+};
+
 struct Run {
   std::string program;  // the script or `-m MODULE`, with arguments
   std::string script;   // its file name or module alone; a scenario's has its arguments
@@ -57,6 +70,8 @@ struct Run {
   std::optional<AllocatorMode> allocator;
   Limits limits;
   std::string torch;
+  int ranks = 0;            // 0 unless the job is distributed
+  std::optional<int> rank;  // the one that is failed
   Fault fault = Fault::once;
   bool dry_run = false;
   bool strict = false;
@@ -66,8 +81,16 @@ struct Run {
   int steps = 0;          // optimizer steps that the points cover
   bool ran_out = false;   // by itself, in the census
   std::vector<Tool> tools;
+  std::vector<std::string> remarks;  // the notes that do not follow from the trials
   std::vector<std::string> notes;
   std::optional<std::string> problem;  // why nothing was tested, or why the sweep broke off
+
+  // Parts of one sweep have the same hash of what was asked for, and of the whole plan.
+  std::string identity;
+  std::string plan_id;
+  std::optional<Shard> shard;
+  Baseline baseline;  // a shard's, for the merge
+  Invocation invocation;
 
   Points points;
   std::int64_t selected = 0;          // points that passed the selectors
@@ -75,12 +98,16 @@ struct Run {
   std::vector<std::string> merged;    // repeated blocks, of which only the ends were planned
   Forks forks;
   std::vector<Trial> trials;
-  std::vector<Control> controls;  // not in reports
+  std::vector<Control> controls;  // not in finished reports
   std::vector<Reading> readings;  // of a dry run
   std::vector<Finding> findings;
   Baseline gone;  // known findings that did not show though their points were tried
 
   bool operator==(const Run&) const = default;
 };
+
+inline bool has_point(const Run& run, std::int64_t nth) {
+  return nth >= 1 && nth <= std::ssize(run.points);
+}
 
 }  // namespace oomfuzz::model

@@ -16,6 +16,7 @@ struct Scenario {
   std::optional<int> per_phase;        // the most points to try in each, unless the user chooses
   std::vector<std::string> options;    // any others, as on the command line
   std::optional<std::string> library;  // one that is built only where there is nvcc
+  std::vector<std::string> packages;   // that it imports, besides PyTorch
 };
 
 }  // namespace oomfuzz::model

@@ -102,6 +102,7 @@ struct Trial {
   std::optional<std::string> output;  // the last of it, where the trial ended badly
   std::optional<Attribution> attribution;
   std::optional<Handler> handler;  // empty if the error simply propagated
+  std::vector<RankEnd> ranks;
   Aftermath aftermath;
   int round = 0;  // later rounds hold the trials that oracles asked for
   double seconds = 0;

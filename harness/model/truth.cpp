@@ -1,5 +1,7 @@
 #include "harness/model/truth.h"
 
+#include "harness/model/hash.h"
+
 namespace oomfuzz::model {
 namespace {
 
@@ -7,32 +9,6 @@ template <typename T>
 FieldValue or_null(const std::optional<T>& value) {
   return value ? FieldValue(*value) : FieldValue();
 }
-
-// FNV-1a, because std::hash may differ between standard libraries.
-class Hash {
- public:
-  void add(std::string_view text) {
-    for (const char byte : text) mix(static_cast<unsigned char>(byte));
-    mix(0);
-  }
-
-  void add_optional(const std::optional<std::string>& text) {
-    mix(text ? 1 : 0);
-    if (text) add(*text);
-  }
-
-  [[nodiscard]] std::string hex() const {
-    std::string digits;
-    for (int shift = 60; shift >= 16; shift -= 4)
-      digits += "0123456789abcdef"[state_ >> shift & 15];
-    return digits;
-  }
-
- private:
-  void mix(unsigned char byte) { state_ = (state_ ^ byte) * 0x100000001b3; }
-
-  std::uint64_t state_ = 0xcbf29ce484222325;
-};
 
 }  // namespace
 
@@ -47,7 +23,8 @@ Fields fields_of(const Truth& truth) {
           {"step", truth.step},
           {"micro_batch", truth.micro_batch},
           {"thread", name_of(truth.thread)},
-          {"device_index", or_null(truth.device_index)}};
+          {"device_index", or_null(truth.device_index)},
+          {"rank", or_null(truth.rank)}};
 }
 
 std::string site_id(const Truth& truth, std::string_view source_text) {

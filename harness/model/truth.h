@@ -18,10 +18,20 @@ constexpr auto names(Phase) {
   return std::array{"setup", "forward", "backward", "optimizer_step", "zero_grad", "other"};
 }
 
-enum class Activity { op, tensor_hook, module_hook, node_hook, accumulate_grad, recompute };
+enum class Activity {
+  op,
+  tensor_hook,
+  module_hook,
+  node_hook,
+  accumulate_grad,
+  recompute,
+  ddp_bucket,
+  unshard,
+  grad_reduce
+};
 constexpr auto names(Activity) {
-  return std::array{"op",        "tensor_hook",     "module_hook",
-                    "node_hook", "accumulate_grad", "recompute"};
+  return std::array{"op",        "tensor_hook", "module_hook", "node_hook",  "accumulate_grad",
+                    "recompute", "ddp_bucket",  "unshard",     "grad_reduce"};
 }
 
 enum class Thread { main, autograd, other };
@@ -39,6 +49,7 @@ struct Truth {
   int micro_batch = 0;
   Thread thread = Thread::main;
   std::optional<int> device_index;
+  std::optional<int> rank;
 
   bool operator==(const Truth&) const = default;
 };

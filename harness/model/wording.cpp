@@ -30,6 +30,15 @@ std::string in_words(const Truth& truth) {
   return words;
 }
 
+std::string in_words(const RankEnd& rank) {
+  constexpr std::array verbs{" has finished", " has failed", " waits", " is running"};
+  std::string words =
+      "rank " + std::to_string(rank.rank) + verbs.at(static_cast<std::size_t>(rank.standing));
+  if (rank.pending) words += " in " + *rank.pending;
+  if (rank.line) words += " at " + without_folder(*rank.line);
+  return rank.pending ? words : words + " after " + counted(rank.collectives, "collective");
+}
+
 std::string how_it_ended(const Trial& trial) {
   constexpr std::size_t longest_message = 300;
   if (trial.signal) return *trial.signal;

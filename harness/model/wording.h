@@ -13,6 +13,8 @@ std::string in_words(const FieldValue& value);  // "fc5", 3, none
 std::string in_words(const Answer& answer);     // "forward_fc8", nothing
 std::string in_words(const Truth& truth);       // backward, module fc5, tensor_hook, aten::empty
 
+std::string in_words(const RankEnd& rank);  // rank 0 waits in barrier #7 at train.py:30
+
 // "KeyError: 'x'", "SIGSEGV", "hung"
 std::string how_it_ended(const Trial& trial);
 

@@ -24,6 +24,19 @@ std::string text_of(const py::handle& text) {
 
 }  // namespace
 
+model::State sketch_with(const char* function, const py::tuple& arguments) {
+  model::State state;
+  const py::cpp_function add([&](const py::tuple& entry, const py::int_& address,
+                                 std::size_t count) {
+    take_sketch(
+        {static_cast<const float*>(PyLong_AsVoidPtr(address.ptr())), count},
+        state.emplace_back(model::Sketch{model::named<model::Part>(text_of(entry[0])).value(),
+                                         text_of(entry[1]), text_of(entry[2]), text_of(entry[3])}));
+  });
+  helpers("state").attr(function)(add, *arguments);
+  return state;
+}
+
 Probes::Probes(const py::object& finder, LiveBlocks live_blocks)
     : inventory_(helpers("inventory").attr("Inventory")(finder)),
       live_blocks_(std::move(live_blocks)) {}
@@ -52,16 +65,7 @@ const py::object& Probes::find_last_objects() {
 }
 
 model::State Probes::state(bool with_gradients) const {
-  model::State state;
-  const py::cpp_function add([&](const py::tuple& entry, const py::int_& address,
-                                 std::size_t count) {
-    take_sketch(
-        {static_cast<const float*>(PyLong_AsVoidPtr(address.ptr())), count},
-        state.emplace_back(model::Sketch{model::named<model::Part>(text_of(entry[0])).value(),
-                                         text_of(entry[1]), text_of(entry[2]), text_of(entry[3])}));
-  });
-  helpers("state").attr("visit")(objects_, with_gradients, add);
-  return state;
+  return sketch_with("visit", py::make_tuple(objects_, with_gradients));
 }
 
 bool Probes::dropped_optimizer() const {

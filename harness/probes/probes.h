@@ -17,6 +17,9 @@ struct Block {
   std::int64_t bytes = 0;
 };
 
+// Of what this function of oomfuzz._worker.state visits.
+model::State sketch_with(const char* function, const pybind11::tuple& arguments);
+
 class Probes {
  public:
   // Gives the blocks from before the fault that are alive now.

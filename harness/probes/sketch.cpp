@@ -6,7 +6,7 @@
 namespace oomfuzz::probes {
 namespace {
 
-constexpr std::size_t most_sums = 8;
+using model::most_sums;
 
 // SplitMix64's finaliser. Its low bits give one row's signs, and its high ones their rotation.
 std::uint64_t mixed(std::uint64_t bits) {

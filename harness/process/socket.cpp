@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t max_packet_bytes = 65536;
 
-struct alignas(cmsghdr) Ancillary : std::array<char, CMSG_SPACE(3 * sizeof(int))> {};
+struct alignas(cmsghdr) Ancillary : std::array<char, CMSG_SPACE(most_descriptors * sizeof(int))> {};
 
 }  // namespace
 

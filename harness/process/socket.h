@@ -11,9 +11,11 @@
 
 namespace oomfuzz::process {
 
+constexpr std::size_t most_descriptors = 32;
+
 struct Packet {
-  std::string bytes;                    // at most 64 KiB
-  std::vector<Descriptor> descriptors;  // at most three
+  std::string bytes;  // at most 64 KiB
+  std::vector<Descriptor> descriptors;
 };
 
 std::pair<Descriptor, Descriptor> make_socket_pair();

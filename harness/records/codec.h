@@ -2,14 +2,16 @@
 //
 // A struct takes part by overloading `members(visit, value)` in this namespace. Decoding throws
 // std::runtime_error with the path to the value at fault. A missing key is an error unless its
-// member is optional; unknown keys are ignored.
+// member is optional or `added`; unknown keys are ignored.
 #pragma once
 
+#include <deque>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "harness/model/truth.h"
@@ -38,6 +40,9 @@ struct Writer {
   void operator()(const char* key, const T& member) {
     object[key] = to_json(member);
   }
+
+  // A key that some files of this format lack.
+  void added(const char* key, const auto& member) { (*this)(key, member); }
 
   // The members of `member` go into this object, as nulls if it is empty.
   template <typename T>
@@ -69,6 +74,10 @@ struct Reader {
     }
   }
 
+  void added(const char* key, auto& member) {
+    if (object.contains(key)) (*this)(key, member);
+  }
+
   template <typename T>
   void inline_optional(const char* telltale, std::optional<T>& member) {
     if (!object.value(telltale, Json()).is_null()) from_json(object, member.emplace());
@@ -93,7 +102,7 @@ Json to_json(const T& value) {
     return model::name_of(value);
   } else if constexpr (is_a<T, std::optional>) {
     return value ? records::to_json(*value) : Json();
-  } else if constexpr (is_a<T, std::vector>) {
+  } else if constexpr (is_a<T, std::vector> || is_a<T, std::deque>) {
     Json array = Json::array();
     for (const auto& item : value) array.push_back(records::to_json(item));
     return array;
@@ -116,6 +125,12 @@ void from_json(const Json& json, T& value) {
     const Json like = T{};
     expect(like.is_number() ? json.is_number() : json.type() == like.type(), like.type_name(),
            json);
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+      const bool fits = json.is_number_unsigned() ? std::in_range<T>(json.get<std::uint64_t>())
+                                                  : json.is_number_integer() &&
+                                                        std::in_range<T>(json.get<std::int64_t>());
+      if (!fits) throw std::runtime_error(json.dump() + " is no whole number of a possible size");
+    }
     value = json.get<T>();
   } else if constexpr (std::is_enum_v<T>) {
     expect(json.is_string(), "string", json);
@@ -124,7 +139,7 @@ void from_json(const Json& json, T& value) {
     value = *known;
   } else if constexpr (is_a<T, std::optional>) {
     if (!json.is_null()) records::from_json(json, value.emplace());
-  } else if constexpr (is_a<T, std::vector>) {
+  } else if constexpr (is_a<T, std::vector> || is_a<T, std::deque>) {
     expect(json.is_array(), "array", json);
     for (const Json& item : json) records::from_json(item, value.emplace_back());
   } else {

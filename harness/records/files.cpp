@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -18,37 +19,58 @@ using Json = nlohmann::ordered_json;
 // Far deeper than any of the formats, and far short of what would overflow the stack.
 constexpr int max_depth = 64;
 
+// Likewise. The parser looks through an object's keys for each new one.
+constexpr int max_keys = 256;
+
+Json parse(auto& input, const TakeItem& take) {
+  std::string key;
+  std::array<int, max_depth + 2> keys{};
+  return Json::parse(input, [&](int depth, Json::parse_event_t event, Json& json) {
+    if (depth > max_depth) throw std::runtime_error("it is nested too deeply");
+    if (event == Json::parse_event_t::object_start) keys.at(depth + 1) = 0;
+    if (event == Json::parse_event_t::key && ++keys.at(depth) > max_keys) {
+      throw std::runtime_error("an object in it has too many keys");
+    }
+    if (depth == 1 && event == Json::parse_event_t::key) key = json;
+    return !(take && depth == 2 && event == Json::parse_event_t::object_end && take(key, json));
+  });
+}
+
+}  // namespace
+
 bool is_special(const fs::path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored);
 }
 
-}  // namespace
+Json parse_json(const std::string& text) { return parse(text, {}); }
 
-void read_json(const fs::path& path, std::string_view what,
-               const std::function<void(const Json&)>& read, const TakeItem& take) {
-  const std::string problem = "cannot read the " + std::string(what) + " " + path.string() + ": ";
+void read_json(const fs::path& path, FileKind kind, const std::function<void(const Json&)>& read,
+               const TakeItem& take) {
+  const std::string problem =
+      "cannot read the " + std::string(kind.name) + " " + path.string() + ": ";
   std::ifstream file(path);
   if (!file) throw model::InputError(problem + std::strerror(errno));
   if (fs::is_directory(path)) throw model::InputError(problem + "it is a folder");
+  if (fs::is_regular_file(path) && fs::file_size(path) > kind.most_mib << 20) {
+    throw model::InputError(problem + "it is larger than " + std::to_string(kind.most_mib) +
+                            " MiB");
+  }
   try {
-    std::string key;
-    read(Json::parse(file, [&](int depth, Json::parse_event_t event, Json& json) {
-      if (depth > max_depth) throw std::runtime_error("it is nested too deeply");
-      if (depth == 1 && event == Json::parse_event_t::key) key = json;
-      return !(take && depth == 2 && event == Json::parse_event_t::object_end && take(key, json));
-    }));
+    read(parse(file, take));
   } catch (const Json::parse_error& error) {
+    constexpr std::size_t longest_detail = 200;
     const std::string detail = error.what();
     throw model::InputError(problem + "it is cut short or not UTF-8 JSON (" +
-                            detail.substr(detail.find("] ") + 2) + ")");
+                            detail.substr(detail.find("] ") + 2, longest_detail) + ")");
   } catch (const std::exception& error) {
     throw model::InputError(problem + error.what());
   }
 }
 
 void check_format(const Json& json, int newest) {
-  if (!json.is_object() || !json.value("format", Json()).is_number_integer()) {
+  if (!json.is_object() || !json.value("format", Json()).is_number_integer() ||
+      json["format"] < 1) {
     throw std::runtime_error("it has no format number, so oomfuzz did not write it");
   }
   if (json["format"] > newest) {

@@ -14,17 +14,27 @@ namespace oomfuzz::records {
 // parsed. What it takes is left out of the whole, which then need not fit in memory.
 using TakeItem = std::function<bool(const std::string& key, const nlohmann::ordered_json& item)>;
 
+struct FileKind {
+  std::string_view name;  // "baseline", "report" or the like
+  std::uintmax_t most_mib = 64;
+};
+
 // Parses the file and hands it to `read`, whose exceptions are reported as faults of the file.
-// `what` is "baseline", "report" or the like.
-void read_json(const std::filesystem::path& path, std::string_view what,
+void read_json(const std::filesystem::path& path, FileKind kind,
                const std::function<void(const nlohmann::ordered_json&)>& read,
                const TakeItem& take = {});
+
+// Within the same limits of nesting.
+nlohmann::ordered_json parse_json(const std::string& text);
 
 // Throws unless `json` has a format number that this release reads.
 void check_format(const nlohmann::ordered_json& json, int newest);
 
 // Throws InputError if `write_file` would fail, so that no sweep is run for nothing.
 void check_writable(const std::filesystem::path& path);
+
+// A device or a pipe.
+bool is_special(const std::filesystem::path& path);
 
 // Replaces a regular file atomically; a device or a pipe is written in place.
 void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);

@@ -19,6 +19,7 @@ void members(auto& visit, model::Truth& truth) {
   visit("micro_batch", truth.micro_batch);
   visit("thread", truth.thread);
   visit("device_index", truth.device_index);
+  visit("rank", truth.rank);
 }
 
 void members(auto& visit, model::Target& target) {
@@ -83,6 +84,33 @@ void members(auto& visit, model::Rewind& rewind) {
   visit("steps", rewind.steps);
 }
 
+void members(auto& visit, model::Sketch& sketch) {
+  visit("part", sketch.part);
+  visit("owner", sketch.owner);
+  visit("name", sketch.name);
+  visit("parameter", sketch.parameter);
+  visit("count", sketch.count);
+  visit("finite", sketch.finite);
+  visit("largest", sketch.largest);
+  visit("sums", sketch.sums);
+}
+
+void members(auto& visit, model::Held& held) {
+  visit("nth", held.nth);
+  visit("bytes", held.bytes);
+  visit("holder", held.holder);
+  visit("name", held.name);
+}
+
+void members(auto& visit, model::RankEnd& rank) {
+  visit("rank", rank.rank);
+  visit("standing", rank.standing);
+  visit("pending", rank.pending);
+  visit("line", rank.line);
+  visit("collectives", rank.collectives);
+  visit("steps", rank.steps);
+}
+
 void members(auto& visit, model::Trial& trial) {
   visit("nth", trial.key.nth);
   visit("bytes", trial.bytes);
@@ -103,6 +131,7 @@ void members(auto& visit, model::Trial& trial) {
   visit("signal", trial.signal);
   visit("output", trial.output);
   visit("attribution", trial.attribution);
+  visit.added("ranks", trial.ranks);
   visit("round", trial.round);
   visit("seconds", trial.seconds);
 }
@@ -132,6 +161,7 @@ void members(auto& visit, model::KnownFinding& known) {
   visit("severity", known.severity);
   visit("fault", known.fault);
   visit("error_shape", known.error_shape);
+  visit("rank", known.rank);
   visit("points", known.points);
 }
 

@@ -6,6 +6,12 @@
 
 namespace oomfuzz::records {
 
+void members(auto& visit, Ranks& ranks) {
+  visit("count", ranks.count);
+  visit("failed", ranks.failed);
+  visit("epilogue", ranks.epilogue);
+  visit("last_step", ranks.last_step);
+}
 void members(auto& visit, Start& start) {
   visit("id", start.id);
   visit("purpose", start.job.purpose);
@@ -26,6 +32,7 @@ void members(auto& visit, Start& start) {
   visit("buffers", start.job.buffers);
   visit("record_file", start.job.record_file);
   visit("error_text", start.job.error_text);
+  visit("ranks", start.job.ranks);
 }
 void members(auto& visit, Kill& kill) { visit("id", kill.id); }
 void members(auto& visit, Exited& exited) {
@@ -63,22 +70,6 @@ void members(auto& visit, Fired& fired) {
   visit("leaf_before", fired.failure.leaf_before);
 }
 void members(auto& visit, Raised& raised) { members(visit, raised.error); }
-void members(auto& visit, model::Sketch& sketch) {
-  visit("part", sketch.part);
-  visit("owner", sketch.owner);
-  visit("name", sketch.name);
-  visit("parameter", sketch.parameter);
-  visit("count", sketch.count);
-  visit("finite", sketch.finite);
-  visit("largest", sketch.largest);
-  visit("sums", sketch.sums);
-}
-void members(auto& visit, model::Held& held) {
-  visit("nth", held.nth);
-  visit("bytes", held.bytes);
-  visit("holder", held.holder);
-  visit("name", held.name);
-}
 void members(auto& visit, Handled& handled) {
   visit("handler", handled.handler);
   visit("context", handled.context);
@@ -116,6 +107,24 @@ void members(auto& visit, ToolRead& read) {
 void members(auto& visit, ToolCalled& called) { visit("function", called.function); }
 void members(auto& visit, ToolReturned& returned) { members(visit, returned.attribution); }
 void members(auto& visit, ToolInspected& inspected) { members(visit, inspected.tool); }
+void members(auto& visit, Collective& collective) {
+  visit("group", collective.group);
+  visit("members", collective.members);
+  visit("op", collective.op);
+  visit("bytes", collective.bytes);
+  visit("step", collective.step);
+  visit("passes", collective.passes);
+}
+void members(auto& visit, Stands& stands) { visit("line", stands.line); }
+void members(auto& visit, Replica& replica) {
+  visit("step", replica.step);
+
+  visit("parameters", replica.parameters);
+}
+void members(auto& visit, RankExited& exited) {
+  visit("rank", exited.rank);
+  visit("wait_status", exited.wait_status);
+}
 void members(auto& visit, Ended& ended) {
   visit("ending", ended.ending);
   visit("error", ended.error);

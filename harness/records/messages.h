@@ -11,6 +11,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -25,6 +26,20 @@ enum class Purpose { inspect_tool, load_record, census, control, trial };
 constexpr auto names(Purpose) {
   return std::array{"inspect_tool", "load_record", "census", "control", "trial"};
 }
+
+// How far a distributed job goes on once it has been seen enough of. A rank that is a collective
+// behind shows that only at the end.
+enum class Epilogue { none, brief, whole };
+
+// A job with ranks is their launcher. The rest of `Job` is for the rank that is failed.
+struct Ranks {
+  int count = 1;
+  int failed = 0;
+  Epilogue epilogue = Epilogue::none;
+  std::optional<int> last_step;  // up to which replicas are sketched
+
+  auto operator<=>(const Ranks&) const = default;
+};
 
 struct Job {
   Purpose purpose = Purpose::census;
@@ -45,6 +60,7 @@ struct Job {
   bool buffers = false;     // its many records, the last of which a sudden exit then loses
   std::optional<std::string> record_file;  // for the tool to save, or to load
   std::string error_text;                  // of the trial whose record is loaded
+  std::optional<Ranks> ranks;
 
   auto operator<=>(const Job&) const = default;
 };
@@ -52,7 +68,8 @@ struct Job {
 // A recovered trial goes on for this many optimizer steps.
 constexpr int steps_after_fault = 2;
 
-// It carries the job's record pipe, its output pipe and, if it is to be a trunk, that one's socket.
+// It carries the job's record pipe, its output pipe, and then a trunk's socket or a record pipe
+// for each rank.
 struct Start {
   int id = 0;
   Job job;
@@ -194,6 +211,31 @@ struct ToolInspected {
   model::Tool tool;
 };
 
+// A rank is about to make this collective.
+struct Collective {
+  std::string group;  // for a send or a receive, also its two ends
+  int members = 0;
+  std::string op;
+  std::int64_t bytes = 0;  // 0 unless all members must give as many
+  int step = 0;
+  int passes = 0;  // calls of a root model so far
+};
+constexpr std::chrono::milliseconds heartbeat{100};
+// At each heartbeat: where a rank's main thread is.
+struct Stands {
+  std::string line;
+};
+// A rank has taken a step. It leaves its parameters out after `Ranks::last_step`.
+struct Replica {
+  int step = 0;
+  model::State parameters;
+};
+// From the launcher.
+struct RankExited {
+  int rank = 0;
+  int wait_status = 0;
+};
+
 enum class Ending {
   finished,
   stopped_at_step,
@@ -203,14 +245,20 @@ enum class Ending {
   gave_up,        // a non-zero exit status, or the handler's own error
   gave_up_later,  // the program's own error, after it had gone on
   failed,         // any other uncaught exception
+  lost_peer,      // another rank had gone when this one needed it
   broke,          // the harness, not the program
 };
 constexpr auto names(Ending) {
-  return std::array{"finished",        "stopped_at_step", "stopped_idle",
-                    "stopped_failing", "escaped",         "gave_up",
-                    "gave_up_later",   "failed",          "broke"};
+  return std::array{"finished", "stopped_at_step", "stopped_idle", "stopped_failing", "escaped",
+                    "gave_up",  "gave_up_later",   "failed",       "lost_peer",       "broke"};
 }
 
+constexpr bool is_stop(Ending ending) {
+  return ending == Ending::stopped_at_step || ending == Ending::stopped_idle ||
+         ending == Ending::stopped_failing;
+}
+
+// A rank goes on after a stop, since the others need it, and says this again at its real end.
 struct Ended {
   Ending ending = Ending::finished;
   std::optional<model::Error> error;
@@ -220,7 +268,8 @@ using Record =
     std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Remark, UsesAllocator,
                  Checked, RanOut, Fired, Surfaced, Raised, FailedAgain, Handled, Retried, Resumed,
                  Lingered, UsesHalfPrecision, Checkpointed, CheckFailed, ProbeFailed, PassBegan,
-                 PassEnded, ToolRead, ToolCalled, ToolReturned, ToolInspected, Ended>;
+                 PassEnded, ToolRead, ToolCalled, ToolReturned, ToolInspected, Collective, Stands,
+                 Replica, RankExited, Ended>;
 
 // `Message` is Order, Reply or Record.
 template <typename Message>

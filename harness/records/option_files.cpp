@@ -16,6 +16,7 @@ void members(auto& visit, model::Scenario& scenario) {
   visit("per_phase", scenario.per_phase);
   visit("options", scenario.options);
   visit("library", scenario.library);
+  visit.added("packages", scenario.packages);
 }
 
 void members(auto& visit, model::GpuProfile& profile) {
@@ -29,7 +30,7 @@ void members(auto& visit, model::GpuProfile& profile) {
 
 model::Baseline read_baseline(const std::filesystem::path& path) {
   model::Baseline baseline;
-  read_json(path, "baseline", [&](const Json& json) {
+  read_json(path, {"baseline"}, [&](const Json& json) {
     check_format(json, baseline_format);
     if (!json.contains("known")) {
       throw std::runtime_error("it lists no known findings; make one with --write-baseline");
@@ -46,6 +47,7 @@ void write_baseline(const std::filesystem::path& path, model::Baseline baseline)
     std::sort(known.points.begin(), known.points.end());
     Json head = to_json(known);
     head.erase("points");
+    if (!known.rank) head.erase("rank");
     text += (&known == baseline.data() ? "\n  " : ",\n  ") + dump(head);
     text.pop_back();
     text += ",\"points\":[";
@@ -59,13 +61,13 @@ void write_baseline(const std::filesystem::path& path, model::Baseline baseline)
 
 model::Scenario read_scenario(const std::filesystem::path& path) {
   model::Scenario scenario;
-  read_json(path, "scenario", [&](const Json& json) { from_json(json, scenario); });
+  read_json(path, {"scenario"}, [&](const Json& json) { from_json(json, scenario); });
   return scenario;
 }
 
 std::vector<model::GpuProfile> read_gpu_profiles(const std::filesystem::path& path) {
   std::vector<model::GpuProfile> profiles;
-  read_json(path, "GPU profiles", [&](const Json& json) { from_json(json, profiles); });
+  read_json(path, {"GPU profiles"}, [&](const Json& json) { from_json(json, profiles); });
   return profiles;
 }
 

@@ -2,10 +2,10 @@
 // processes of one build, and many times faster than JSON.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 
 #include "harness/records/codec.h"
+#include "harness/records/text.h"
 
 namespace oomfuzz::records {
 
@@ -51,13 +51,17 @@ struct Unpacker {
 
   template <typename T>
   void unpack(T& value) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      value = next<std::uint8_t>() != 0;
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    } else if constexpr (std::is_same_v<T, std::string>) {
-      value = take(next<std::uint32_t>());
-      if (std::any_of(value.begin(), value.end(), [](char byte) { return (byte & 0x80) != 0; })) {
-        value = Json::parse(dump(value)).template get<std::string>();
+      if constexpr (requires { names(value); }) {
+        if (static_cast<std::size_t>(value) >= names(value).size()) {
+          throw std::runtime_error("unknown name");
+        }
       }
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      value = mended(std::string(take(next<std::uint32_t>())));
     } else if constexpr (is_a<T, std::optional>) {
       if (next<std::uint8_t>() != 0) unpack(value.emplace());
     } else if constexpr (is_a<T, std::vector>) {

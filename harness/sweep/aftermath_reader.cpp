@@ -53,6 +53,7 @@ model::Aftermath AftermathReader::read(const Execution& execution) {
   if (const auto* failed = execution.last<records::ProbeFailed>()) {
     seen = {.retried = seen.retried, .failed_probe = failed->text, .steps = seen.steps};
   }
+  seen.accord = execution.accord;
   const auto* ended = execution.last<records::Ended>();
   seen.exited = ended == nullptr || ended->ending == Ending::finished;
   seen.endless = ended != nullptr && ended->ending == Ending::stopped_failing;

@@ -5,6 +5,7 @@
 
 #include "harness/model/errors.h"
 #include "harness/process/socket.h"
+#include "harness/sweep/containment.h"
 #include "harness/sweep/interrupt.h"
 
 namespace oomfuzz::sweep {
@@ -37,6 +38,7 @@ void throw_if_harness_failed(const Execution& execution) {
   if (execution.last<records::Began>() == nullptr) {
     throw HarnessError("the worker could not start a job:\n" + execution.output);
   }
+  if (const auto failure = failed_write(execution)) throw HarnessError(*failure);
   // See vgpu/not_modelled.h.
   constexpr std::string_view vgpu_marker = "oomfuzz vgpu: ";
   const std::size_t line = execution.output.rfind(vgpu_marker);
@@ -82,7 +84,7 @@ bool Batch::fill_slots() {
 }
 
 Batch::Slot& Batch::start(const records::Job& job, const Descriptor& trunk_socket) {
-  Slot slot{.intake = Intake({}, options_.sink), .deadline = Clock::now() + import_limit};
+  Slot slot{.intake = Intake(job, options_.sink), .deadline = Clock::now() + import_limit};
   std::vector<int> descriptors = slot.intake.writers();
   if (trunk_socket) descriptors.push_back(trunk_socket.get());
   const int id = worker_.start(job, descriptors);
@@ -133,7 +135,8 @@ void Batch::attend(int id, Slot& slot) {
   }
   const bool is_spare =
       slot.trunk && !slot.trunk->branch && !schedule_.needs_trunk(slot.trunk->family);
-  if ((is_spare || Clock::now() >= slot.deadline) && !std::exchange(slot.killed, true)) {
+  if ((is_spare || slot.intake.is_over() || Clock::now() >= slot.deadline) &&
+      !std::exchange(slot.killed, true)) {
     worker_.kill(id);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "harness/model/wording.h"
 #include "harness/sweep/trial_reader.h"
 
 namespace oomfuzz::sweep {
@@ -9,6 +10,11 @@ namespace {
 
 std::optional<std::string> failure_of(const Execution& execution) {
   const int status = execution.wait_status;
+  if (execution.accord && execution.accord->deadlock) {
+    std::string text = "hangs";
+    for (const model::RankEnd& rank : execution.ranks) text += "; " + in_words(rank);
+    return text;
+  }
   if (execution.timed_out) {
     return "had not ended or finished its first steps at the timeout; raise --timeout, or lower "
            "--steps";
@@ -52,6 +58,7 @@ void CensusReader::add(records::Record&& record) {
 Census CensusReader::finish(const Execution& execution) && {
   census_.failure = failure_of(execution);
   census_.output = execution.output;
+  census_.reached_end = execution.accord && !execution.accord->cut_short;
   census_.seconds = execution.seconds;
   census_.peak_bytes = execution.peak_bytes;
   return std::move(census_);

@@ -17,6 +17,7 @@ struct Census {
   std::optional<model::AllocatorMode> allocator;
   std::set<std::string> remarks;
   bool read_from_folder = false;
+  bool reached_end = false;  // all its ranks did
   records::Ending ending = records::Ending::finished;
   bool ran_out = false;                // an OOM arose by itself
   std::optional<std::string> failure;  // how the program failed, as the end of a sentence

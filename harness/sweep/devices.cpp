@@ -5,8 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "harness/model/errors.h"
 #include "harness/process/descriptor.h"
 
@@ -17,7 +15,7 @@ using model::Device;
 
 int ask_driver() {
   // Under `oomfuzz exec`, the virtual GPU answers to the driver's name.
-  if (std::getenv("OOMFUZZ_VGPU") != nullptr) return 0;
+  if (dlsym(RTLD_DEFAULT, "oomfuzz_vgpu_load_values") != nullptr) return 0;
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
   if (driver == nullptr) return 0;
   auto* init = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
@@ -30,10 +28,13 @@ int ask_driver() {
 }  // namespace
 
 int count_real_gpus() {
-  const pid_t child = process::checked(fork(), "fork");
-  if (child == 0) _exit(ask_driver());
-  int status = 0;
-  return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+  static const int count = [] {
+    const pid_t child = process::checked(fork(), "fork");
+    if (child == 0) _exit(ask_driver());
+    int status = 0;
+    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+  }();
+  return count;
 }
 
 std::optional<std::string> option_needing_gpu(const Request& request) {

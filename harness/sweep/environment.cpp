@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "harness/process/private_files.h"
+
 namespace fs = std::filesystem;
 
 namespace oomfuzz::sweep {
@@ -99,6 +101,38 @@ void set_device_environment(model::Device device, const DeviceRequest& request,
     describe_virtual_cards(request);
   } else if (request.gpus) {
     show_first_gpus(*request.gpus);
+  }
+}
+
+void set_python_environment(const Python& python) {
+  set("OOMFUZZ_PYTHON", python.path);
+
+  for (const std::string& folder : python.folders) add_to("LD_LIBRARY_PATH", folder, End::back);
+}
+
+void set_trial_environment(const std::vector<fs::path>& writable, bool distributed) {
+  // Thread pools do not survive a fork, and make allocations vary.
+  for (const char* pool : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
+    set(pool, 1);
+  }
+  setenv("PYTHONHASHSEED", "0", 0);  // a replay walks sets in the same order
+  setenv("PYTHONUNBUFFERED", "1", 0);
+  setenv("PYTHONFAULTHANDLER", "1", 0);
+  unsetenv(process::writable_variable);
+  for (const fs::path& folder : writable) add_to(process::writable_variable, folder, End::back);
+  if (distributed) set("OOMFUZZ_DISTRIBUTED", 1);
+
+  // Experiment loggers would record each trial as a run. MLflow falls back on local files.
+  set("WANDB_MODE", "disabled");
+  set("COMET_START_ONLINE", 0);
+  set("COMET_MODE", "offline");
+  set("NEPTUNE_MODE", "offline");
+  set("CLEARML_OFFLINE_MODE", 1);
+  set("SWANLAB_MODE", "disabled");
+  set("HF_HUB_DISABLE_TELEMETRY", 1);
+  for (const char* server :
+       {"MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "SENTRY_DSN"}) {
+    unsetenv(server);
   }
 }
 

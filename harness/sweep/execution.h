@@ -19,6 +19,8 @@ struct Execution {
   double seconds = 0;           // from the order to the exit
   std::int64_t peak_bytes = 0;  // of a job that ran from the start
   Fork fork = Fork::at_start;
+  std::vector<model::RankEnd> ranks;
+  std::optional<model::Accord> accord;
 
   // The last record of this type, or null.
   template <typename Record>

@@ -22,8 +22,8 @@ std::vector<std::string> stems(const fs::path& folder, const char* extension) {
 
 }  // namespace
 
-Installation::Installation()
-    : command_(fs::read_symlink("/proc/self/exe")), prefix_(command_.parent_path().parent_path()) {
+Installation::Installation(const fs::path& own_file)
+    : prefix_(own_file.parent_path().parent_path()) {
   if (!fs::exists(worker())) {
     throw model::HarnessError(worker().string() + " is missing. Run `make build`; to start " +
                               "oomfuzz from elsewhere, link to it instead of copying it.");

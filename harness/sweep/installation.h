@@ -10,14 +10,18 @@ namespace oomfuzz::sweep {
 
 class Installation {
  public:
-  Installation();
+  // `own_file` is the command, or the library.
+  explicit Installation(const std::filesystem::path& own_file);
 
-  [[nodiscard]] const std::filesystem::path& command() const { return command_; }
+  // What the user starts, which in a wheel is a Python script.
+  [[nodiscard]] std::filesystem::path command() const { return prefix_ / "bin/oomfuzz"; }
   [[nodiscard]] std::filesystem::path libraries() const { return prefix_ / "lib/oomfuzz"; }
   [[nodiscard]] std::filesystem::path worker() const { return libraries() / "oomfuzz-worker"; }
   [[nodiscard]] std::filesystem::path scenarios() const { return shared("scenarios"); }
   [[nodiscard]] std::filesystem::path tools() const { return shared("tools"); }
   [[nodiscard]] std::filesystem::path gpu_profiles() const { return shared("profiles.json"); }
+
+  [[nodiscard]] std::filesystem::path python_probe() const { return shared("describe_python.py"); }
 
   // Whether it was built against a CUDA build of PyTorch.
   [[nodiscard]] bool has_cuda() const;
@@ -29,7 +33,6 @@ class Installation {
  private:
   [[nodiscard]] std::filesystem::path shared(const char* name) const;
 
-  std::filesystem::path command_;
   std::filesystem::path prefix_;
 };
 

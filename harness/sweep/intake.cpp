@@ -30,21 +30,30 @@ bool is_any(const records::Record& record) {
 
 }  // namespace
 
-Intake::Intake(Execution so_far, RecordSink sink)
-    : execution_(std::move(so_far)), sink_(std::move(sink)) {
-  if (sink_) fcntl(records_.reader.get(), F_SETPIPE_SZ, largest_pipe);
+Intake::Intake(const records::Job& job, RecordSink sink)
+    : streams_(1 + (job.ranks ? job.ranks->count : 0)), sink_(std::move(sink)) {
+  if (job.ranks) ranks_.emplace(*job.ranks, job.purpose == records::Purpose::trial);
+  for (const Stream& stream : streams_) {
+    if (sink_) fcntl(stream.pipe.reader.get(), F_SETPIPE_SZ, largest_pipe);
+  }
 }
 
-std::vector<int> Intake::writers() const { return {records_.writer.get(), output_.writer.get()}; }
+std::vector<int> Intake::writers() const {
+  std::vector<int> ends;
+  ends.reserve(streams_.size() + 1);
+  for (const Stream& stream : streams_) ends.push_back(stream.pipe.writer.get());
+  ends.insert(ends.begin() + 1, output_.writer.get());
+  return ends;
+}
 
 void Intake::close_writers() {
-  records_.writer = Descriptor();
+  for (Stream& stream : streams_) stream.pipe.writer = Descriptor();
   output_.writer = Descriptor();
 }
 
 void Intake::watch(std::vector<pollfd>& watched) const {
   watched.push_back({output_.reader.get(), POLLIN});
-  watched.push_back({records_.reader.get(), POLLIN});
+  for (const Stream& stream : streams_) watched.push_back({stream.pipe.reader.get(), POLLIN});
 }
 
 bool Intake::read() {
@@ -53,19 +62,27 @@ bool Intake::read() {
   if (output.size() > kept_output) output.erase(0, output.size() - kept_output);
 
   bool anew = false;
-  std::string_view left = unread_ += read_some(records_.reader);
-  while (const auto bytes = records::take_message(left)) {
-    auto record = records::decode<records::Record>(*bytes);
-    anew |= is_any<records::Began, records::Fired, records::FailedAgain>(record);
-    if (!sink_) {
-      execution_.records.push_back(std::move(record));
-      continue;
+  for (int rank = -1; Stream & stream : streams_) {
+    std::string_view left = stream.unread += read_some(stream.pipe.reader);
+    while (const auto bytes = records::take_message(left)) {
+      auto record = records::decode<records::Record>(*bytes);
+      anew |= is_any<records::Began, records::Fired, records::FailedAgain>(record);
+      if (const auto* exited = std::get_if<records::RankExited>(&record); exited && ranks_) {
+        ranks_->exited(*exited);
+      } else if (rank < 0 || !ranks_ || !ranks_->take(rank, record)) {
+        keep(std::move(record));
+      }
     }
-    if (is_any<records::Began, records::Ended>(record)) execution_.records.push_back(record);
-    sink_(std::move(record));
+    stream.unread.erase(0, stream.unread.size() - left.size());
+    ++rank;
   }
-  unread_.erase(0, unread_.size() - left.size());
   return anew;
+}
+
+void Intake::keep(records::Record&& record) {
+  if (!sink_) return execution_.records.push_back(std::move(record));
+  if (is_any<records::Began, records::Ended>(record)) execution_.records.push_back(record);
+  sink_(std::move(record));
 }
 
 Execution Intake::finish(const records::Exited& exited, bool timed_out) && {
@@ -75,6 +92,7 @@ Execution Intake::finish(const records::Exited& exited, bool timed_out) && {
   execution_.timed_out =
       timed_out && WIFSIGNALED(exited.wait_status);  // else it ended just in time
   execution_.seconds = std::chrono::duration<double>(Clock::now() - ordered_).count();
+  if (ranks_) ranks_->conclude(execution_);
   return std::move(execution_);
 }
 

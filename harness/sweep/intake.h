@@ -8,6 +8,7 @@
 
 #include "harness/process/descriptor.h"
 #include "harness/sweep/execution.h"
+#include "harness/sweep/rank_reader.h"
 
 namespace oomfuzz::sweep {
 
@@ -19,9 +20,12 @@ using RecordSink = std::function<void(records::Record&&)>;
 class Intake {
  public:
   // A branch begins with all that its trunk has said.
-  explicit Intake(Execution so_far = {}, RecordSink sink = {});
+  explicit Intake(Execution so_far) : Intake(records::Job{}, {}) { execution_ = std::move(so_far); }
+  // From the start.
+  Intake(const records::Job& job, RecordSink sink);
 
-  // The ends that the process writes to, records first. Close them once they have been passed on.
+  // The ends that the process writes to, as `records::Start` has them. Close them once they have
+  // been passed on.
   [[nodiscard]] std::vector<int> writers() const;
   void close_writers();
 
@@ -29,14 +33,23 @@ class Intake {
   // Never blocks. True if the job has got somewhere from which its time counts anew.
   bool read();
 
+  // A distributed job does not always end by itself.
+  [[nodiscard]] bool is_over() const { return ranks_ && ranks_->is_over(); }
   [[nodiscard]] const Execution& so_far() const { return execution_; }
   Execution finish(const records::Exited& exited, bool timed_out) &&;
 
  private:
-  process::Pipe records_ = process::make_pipe();
+  struct Stream {
+    process::Pipe pipe = process::make_pipe();
+    std::string unread;
+  };
+
+  void keep(records::Record&& record);
+
+  std::vector<Stream> streams_;  // the job's, then each rank's
   process::Pipe output_ = process::make_pipe();
   Clock::time_point ordered_ = Clock::now();
-  std::string unread_;
+  std::optional<RankReader> ranks_;
   Execution execution_;
   RecordSink sink_;
 };

@@ -24,12 +24,21 @@ Job job_for(const Request& request, Purpose purpose, const std::optional<std::st
     if (each.name == tool) job.tool_file = each.file;
   }
   if (request.check && !tool && purpose != Purpose::control) job.check_file = *request.check;
+  if (request.rank) {
+    job.ranks = {request.ranks, *request.rank, records::Epilogue::none, job.stop_step};
+  }
   return job;
 }
 
 }  // namespace
 
-Job census_job(const Request& request) { return job_for(request, Purpose::census); }
+Job census_job(const Request& request) {
+  Job job = job_for(request, Purpose::census);
+  if (job.ranks && request.fault != Fault::none && !request.dry_run) {
+    job.ranks->epilogue = records::Epilogue::brief;
+  }
+  return job;
+}
 
 Job trial_job(const Request& request, const model::Run& run, const model::TrialKey& key) {
   Job job = job_for(request, Purpose::trial, key.tool);

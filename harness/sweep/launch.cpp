@@ -4,13 +4,18 @@
 
 #include <cstdio>
 
+#include "harness/model/errors.h"
 #include "harness/process/descriptor.h"
 #include "harness/sweep/environment.h"
+#include "harness/sweep/python.h"
 
 namespace oomfuzz::sweep {
 
 pid_t start_worker(const Launch& launch, const std::string& mode,
                    const std::function<void()>& prepare) {
+  const Python* python = launch.program.host ? nullptr : &find_python(launch.installation);
+  if (python != nullptr && !python->mismatch().empty())
+    throw model::HarnessError(python->mismatch());
   std::vector<std::string> words{launch.installation.worker(), mode, name_of(launch.device)};
   words.insert(words.end(), launch.program.words.begin(), launch.program.words.end());
   std::vector<char*> argv;
@@ -22,6 +27,8 @@ pid_t start_worker(const Launch& launch, const std::string& mode,
   const pid_t child = process::checked(fork(), "start the worker");
   if (child != 0) return child;
   prepare();
+  if (launch.program.host) launch.program.host->serve(3, launch.device);
+  set_python_environment(*python);
   set_device_environment(launch.device, launch.request, launch.installation);
   if (!launch.program.directory || chdir(launch.program.directory->c_str()) == 0) {
     execv(argv[0], argv.data());

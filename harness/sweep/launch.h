@@ -16,9 +16,12 @@ struct Launch {
   Program program;
   model::Device device = model::Device::cpu;
   DeviceRequest request;
+  std::vector<std::filesystem::path> writable;
+  bool distributed = false;
 };
 
 // `mode` is as in harness/worker/main.cpp. `prepare` runs in the child, just before it execs.
+// Throws HarnessError if the worker does not suit the Python.
 pid_t start_worker(const Launch& launch, const std::string& mode,
                    const std::function<void()>& prepare);
 

@@ -27,8 +27,8 @@ std::string why_missed(const Trial& trial) {
   if (trial.key.fault == model::Fault::deferred)
     return "Its thread never checked for a CUDA error again, or the allocation did not come.";
   return fmt::format(
-      "The program allocates differently from run to run{}. Does it resume from a file that an "
-      "earlier run wrote?",
+      "The program allocates differently from run to run{}. Does it depend on the time, or on "
+      "anything else outside it?",
       with.empty() ? "" : ", or" + with);
 }
 
@@ -55,7 +55,21 @@ void note_missed_faults(model::Run& run) {
 
 }  // namespace
 
-void add_notes(model::Run& run, records::Ending census_ending) {
+void remark_on_stop(model::Run& run, records::Ending census_ending) {
+  if (census_ending == records::Ending::stopped_idle) {
+    run.remarks.push_back(
+        fmt::format("The program was stopped after {} passes with no optimizer "
+                    "step. With --steps it is not.",
+                    idle_passes));
+  } else if (census_ending == records::Ending::stopped_at_step && run.fault == model::Fault::none) {
+    run.remarks.push_back(
+        fmt::format("The program was stopped after {}. To wait for a later OOM, "
+                    "raise --steps.",
+                    model::counted(run.steps, "step")));
+  }
+}
+
+void add_notes(model::Run& run) {
   note_missed_faults(run);
   const auto in_zero_grad = [](const model::Point& point) {
     return point.truth.phase == model::Phase::zero_grad;
@@ -65,17 +79,6 @@ void add_notes(model::Run& run, records::Ending census_ending) {
       std::none_of(run.points.begin(), run.points.end(), in_zero_grad)) {
     *run.problem +=
         "\nzero_grad allocates nothing, but an error can surface there: see --fault deferred.";
-  }
-  if (census_ending == records::Ending::stopped_idle) {
-    run.notes.push_back(
-        fmt::format("The program was stopped after {} passes with no optimizer "
-                    "step. With --steps it is not.",
-                    idle_passes));
-  } else if (census_ending == records::Ending::stopped_at_step && run.fault == model::Fault::none) {
-    run.notes.push_back(
-        fmt::format("The program was stopped after {}. To wait for a later OOM, "
-                    "raise --steps.",
-                    model::counted(run.steps, "step")));
   }
   const auto judged_backward = [](const Trial& trial) {
     return trial.attribution && trial.truth && trial.truth->phase == model::Phase::backward;
@@ -121,9 +124,9 @@ void add_notes(model::Run& run, records::Ending census_ending) {
   }
 }
 
-void note_slow_forks(model::Run& run, const std::set<records::Obstacle>& obstacles) {
+void remark_on_forks(model::Run& run, const std::set<records::Obstacle>& obstacles) {
   if (run.device == model::Device::cuda && run.trials.size() > 1) {
-    run.notes.emplace_back(
+    run.remarks.emplace_back(
         "A real CUDA context does not survive a fork, so each trial ran the program from its "
         "start, in a fork of a worker that had already imported PyTorch.");
   }
@@ -139,7 +142,7 @@ void note_slow_forks(model::Run& run, const std::set<records::Obstacle>& obstacl
   std::vector<std::string_view> found;
   found.reserve(obstacles.size());
   for (const auto obstacle : obstacles) found.emplace_back(reasons.at(static_cast<int>(obstacle)));
-  run.notes.push_back(fmt::format(
+  run.remarks.push_back(fmt::format(
       "A fork at the allocation is not safe where the program{} {}. Those trials were forked "
       "earlier and replayed the program up to their points, which is only slower.",
       run.tools.empty() ? "" : " or a tool", fmt::join(found, ", or ")));

@@ -13,9 +13,12 @@ namespace oomfuzz::sweep {
 constexpr int idle_passes = 256;
 
 // Adds notes, and a problem if faults were asked for and none fired.
-void add_notes(model::Run& run, records::Ending census_ending);
+void add_notes(model::Run& run);
+
+// Says why the census ended before the program did.
+void remark_on_stop(model::Run& run, records::Ending census_ending);
 
 // Says why trials were not forked at their points.
-void note_slow_forks(model::Run& run, const std::set<records::Obstacle>& obstacles);
+void remark_on_forks(model::Run& run, const std::set<records::Obstacle>& obstacles);
 
 }  // namespace oomfuzz::sweep

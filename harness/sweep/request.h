@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,10 +42,20 @@ struct Selection {
   bool operator==(const Selection&) const = default;
 };
 
+// A program that is a function of this very process, as from a C++ test.
+struct Host {
+  // In a fork, in place of the worker: serves jobs on the socket, and does not return.
+  std::function<void(int socket, model::Device)> serve;
+  // What a replay has before and after its options.
+  std::string head;
+  std::string tail;
+};
+
 struct Program {
   std::vector<std::string> words;  // as after `python`
   std::optional<std::string> scenario;
   std::optional<std::filesystem::path> directory;  // to run in, if not the present one
+  std::optional<Host> host;
 };
 
 struct DeviceRequest {
@@ -87,6 +98,11 @@ struct Request {
   std::optional<int> jobs;
   std::optional<double> timeout;
   Isolation isolation = Isolation::fork;
+  int ranks = 0;  // 0 unless the job is distributed
+  std::optional<int> rank;
+  std::optional<model::Shard> shard;
+  std::vector<std::filesystem::path> writable;  // canonical
+  std::vector<std::string> typed;
 };
 
 }  // namespace oomfuzz::sweep

@@ -5,10 +5,14 @@
 #include <algorithm>
 
 #include "harness/model/errors.h"
+#include "harness/records/text.h"
 #include "harness/sweep/census.h"
+#include "harness/sweep/containment.h"
 #include "harness/sweep/devices.h"
+#include "harness/sweep/inspection.h"
 #include "harness/sweep/jobs.h"
 #include "harness/sweep/notes.h"
+#include "harness/sweep/parts.h"
 #include "harness/sweep/plan.h"
 #include "harness/sweep/replay.h"
 #include "harness/sweep/rounds.h"
@@ -20,22 +24,31 @@ namespace {
 using model::Device;
 using model::Fault;
 using model::InputError;
-using records::Purpose;
 
 constexpr double census_timeout = 600;
+
+Device device_for(const Request& request, const Installation& installation) {
+  return choose_device(request.device, installation.has_cuda(), count_real_gpus());
+}
 
 model::Run blank_run(const Request& request, Device device) {
   const auto& words = request.program.words;
   model::Run run{
       .program = program_text(request.program),
-      .script = words[0] == "-m" ? words[1] : std::filesystem::path(words[0]).filename().string(),
+      .script = records::mended(
+          words[0] == "-m" ? words[1] : std::filesystem::path(words[0]).filename().string()),
       .scenario = request.program.scenario,
       .device = device,
       .limits = request.device.limits,
+      .ranks = request.ranks,
+      .rank = request.rank,
       .fault = request.fault,
       .dry_run = request.dry_run,
       .strict = request.strict,
-      .narrowed = request.narrowed};
+      .narrowed = request.narrowed,
+      .identity = identity_of(request),
+      .shard = request.shard};
+  run.invocation = invocation_of(request, run, false);
   // Arguments make another program of a scenario, with other findings.
   for (std::size_t i = 1; run.scenario && i < words.size(); ++i) run.script += ' ' + words[i];
   if (device == Device::vgpu) {
@@ -47,15 +60,18 @@ model::Run blank_run(const Request& request, Device device) {
 
 class Sweep {
  public:
-  Sweep(const Request& request, const Installation& installation, Device device,
-        const Progress& progress)
+  Sweep(const Request& request, const Installation& installation, Device device, Listener& listener)
       : request_(request),
-        progress_(progress),
-        worker_({installation, request.program, device, request.device}, request.isolation),
+        listener_(listener),
+        worker_({installation, request.program, device, request.device, writable_folders(request),
+                 request.rank.has_value()},
+                request.isolation),
         run_(blank_run(request, device)) {
-    progress_("Starting PyTorch", 0, 0);
-    for (const ToolFile& tool : request.tools) run_.tools.push_back(inspect(tool));
-    progress_("Taking the census", 0, 0);
+    listener_.on_progress("Starting PyTorch", 0, 0);
+    for (const ToolFile& tool : request.tools) {
+      run_.tools.push_back(inspect_tool(worker_, tool, request.timeout.value_or(census_timeout)));
+    }
+    listener_.on_progress("Taking the census", 0, 0);
     // A program that leaves by os._exit takes its last records with it.
     if (const Execution execution = take_census(true);
         !execution.timed_out && execution.last<records::Ended>() == nullptr) {
@@ -70,7 +86,7 @@ class Sweep {
     return request_.program.scenario && census_.missing_package;
   }
 
-  model::Run finish() && {
+  model::Run finish(const model::Run& earlier, std::vector<std::string> remarks = {}) && {
     if (lacks_package()) {
       run_.problem = census_.missing_package.value_or("") + ". Install it with pip.";
       return std::move(run_);
@@ -81,17 +97,33 @@ class Sweep {
     run_.steps = census_.steps;
     run_.ran_out = census_.ran_out;
     run_.allocator = census_.allocator;
-    run_.notes.assign(census_.remarks.begin(), census_.remarks.end());
-    Rounds rounds(request_, worker_, census_, progress_, run_);
+    run_.invocation = invocation_of(request_, run_, census_.read_from_folder);
+    run_.remarks = std::move(remarks);
+    run_.remarks.insert(run_.remarks.end(), census_.remarks.begin(), census_.remarks.end());
+    remark_on_stop(run_, census_.ending);
+
+    Rounds rounds(request_, worker_, census_, listener_, run_);
+    make_plan();
+    rounds.choose_records(first_round().trials);
+    take_share(run_);
+    oracles::Requests first = first_round();
+    if (!run_.problem && !run_.dry_run && first.empty()) run_.problem = why_no_trial();
+    if (!earlier.torch.empty()) {
+      if (const auto why = why_foreign(run_, earlier))
+        throw InputError("cannot resume that report: " + *why);
+      if (!run_.dry_run) adopt(run_, earlier);
+    }
+    listener_.on_planned(run_);
     try {
-      for (auto next = first_round(); !next.empty(); next = oracles::further_runs(run_))
-        rounds.run(next);
+      for (auto next = std::move(first); !next.empty(); next = oracles::further_runs(run_)) {
+        rounds.run(std::move(next));
+      }
     } catch (const model::HarnessError& error) {
       run_.complete = false;
       run_.problem = std::string("The sweep broke off: ") + error.what();
     }
-    conclude();
-    if (request_.isolation == Isolation::fork) note_slow_forks(run_, rounds.obstacles());
+    if (request_.isolation == Isolation::fork) remark_on_forks(run_, rounds.obstacles());
+    wrap_up(run_);
     return std::move(run_);
   }
 
@@ -106,25 +138,12 @@ class Sweep {
     return execution;
   }
 
-  model::Tool inspect(const ToolFile& file) {
-    const Execution execution = run_job(
-        worker_, {.purpose = Purpose::inspect_tool, .tool_file = file.file}, census_timeout);
-    if (const auto* inspected = execution.last<records::ToolInspected>()) {
-      model::Tool tool = inspected->tool;
-      tool.name = file.name;
-      return tool;
-    }
-    const auto* ended = execution.last<records::Ended>();
-    const bool said_why = ended != nullptr && ended->error;
-    throw InputError(fmt::format("cannot load the tool {}: {}", file.file.string(),
-                                 said_why ? ended->error->type + ": " + ended->error->message
-                                          : "it ended the process.\n" + execution.output));
-  }
-
   void refuse_failing_program() const {
     if (census_.failed_check) {
-      throw InputError(fmt::format("--check {} fails with no fault injected: {}",
-                                   request_.check.value_or("").string(), *census_.failed_check));
+      throw InputError(
+          fmt::format("{} fails with no fault injected: {}",
+                      request_.check ? "--check " + request_.check->string() : "a check",
+                      *census_.failed_check));
     }
     if (!census_.failure || (request_.fault == Fault::none && census_.ran_out)) return;
     std::string message = fmt::format("the program fails on {} with no fault injected: it {}.",
@@ -134,6 +153,8 @@ class Sweep {
     } else if (census_.output.find("backend parsed at load time") != std::string::npos) {
       message +=
           " PyTorch is loaded before the program starts, so choose its backend with --allocator.";
+    } else if (!request_.rank && census_.output.find("RANK") != std::string::npos) {
+      message += " If it is meant for torchrun, give --nproc-per-node.";
     } else if (run_.values != model::Values::all) {
       message += " If it depends on values that were not computed, use --values all.";
     }
@@ -149,53 +170,56 @@ class Sweep {
                                                           : ErrorShape::cuda};
   }
 
-  oracles::Requests first_round() {
+  [[nodiscard]] bool has_points() const {
+    return request_.fault != Fault::none || request_.dry_run;
+  }
+
+  void make_plan() {
     if (run_.points.empty()) {
       run_.problem = fmt::format("The program allocates no tensor on {}.{}", name_of(run_.device),
                                  run_.device == Device::cpu ? "" : " Try --device cpu.");
-      return {};
-    }
-    std::vector<std::optional<std::int64_t>> points{std::nullopt};
-    if (request_.fault != Fault::none || request_.dry_run) {
+    } else if (has_points()) {
       Plan chosen = plan(run_.points, request_.selection);
       run_.selected = chosen.selected;
       run_.thinned = chosen.thinned;
       run_.merged = std::move(chosen.merged);
       run_.planned = std::move(chosen.chosen);
-      points.assign(run_.planned.begin(), run_.planned.end());
-      if (points.empty()) run_.problem = why_nothing_is_selected(run_.points, request_.selection);
+      if (run_.planned.empty())
+        run_.problem = why_nothing_is_selected(run_.points, request_.selection);
     }
-    if (run_.problem) return {};
+  }
 
+  [[nodiscard]] oracles::Requests first_round() const {
     oracles::Requests first;
+    if (run_.problem) return first;
     if (request_.dry_run) {
       for (const model::Tool& tool : run_.tools) {
         if (!tool.unavailable && tool.reads_along) first.controls.insert({tool.name});
       }
       return first;
     }
+    std::vector<std::optional<std::int64_t>> points(run_.planned.begin(), run_.planned.end());
+    if (!has_points() && run_.shard.value_or(model::Shard{}).index == 1) points.emplace_back();
+    const int rank = request_.rank.value_or(0);
     for (const auto& nth : points) {
       for (const model::ErrorShape shape : error_shapes()) {
-        if (run_.tools.empty()) first.trials.insert({nth, request_.fault, shape});
+        if (run_.tools.empty()) first.trials.insert({nth, request_.fault, shape, {}, rank});
         for (const model::Tool& tool : run_.tools) {
-          if (!tool.unavailable) first.trials.insert({nth, request_.fault, shape, tool.name});
+          if (!tool.unavailable) first.trials.insert({nth, request_.fault, shape, tool.name, rank});
         }
       }
     }
-    if (first.empty()) run_.problem = "None of the tools can run here.";
     return first;
   }
 
-  void conclude() {
-    oracles::judge(run_);
-    for (model::Finding& finding : run_.findings) {
-      finding.replay = replay_command(request_, run_, finding, census_.read_from_folder);
-    }
-    add_notes(run_, census_.ending);
+  [[nodiscard]] const char* why_no_trial() const {
+    const bool is_spare = run_.shard && run_.shard->index > 1 && run_.planned.empty();
+    return is_spare ? "There are more shards than points, and this one has none."
+                    : "None of the tools can run here.";
   }
 
   const Request& request_;
-  const Progress& progress_;
+  Listener& listener_;
   Worker worker_;
   model::Run run_;
   Census census_;
@@ -203,11 +227,29 @@ class Sweep {
 
 }  // namespace
 
-model::Run sweep(const Request& request, const Installation& installation,
-                 const Progress& progress) {
+model::Run unbegun(const Request& request, const Installation& installation) {
+  model::Run run = blank_run(request, device_for(request, installation));
+  run.complete = false;
+  run.problem = "the sweep had not got this far. --resume goes on with it.";
+  return run;
+}
+
+void wrap_up(model::Run& run) {
+  sort_trials(run);
+  std::sort(run.readings.begin(), run.readings.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.nth, a.tool) < std::tie(b.nth, b.tool);
+  });
+  run.notes = run.remarks;
+  oracles::judge(run);
+  for (model::Finding& finding : run.findings) finding.replay = replay_command(run, finding);
+  add_notes(run);
+}
+
+model::Run sweep(const Request& request, const Installation& installation, Listener& listener,
+                 const model::Run& earlier) {
   const auto gpu_option = option_needing_gpu(request);
   const bool automatic = !request.device.device && !gpu_option;
-  const Device device = choose_device(request.device, installation.has_cuda(), count_real_gpus());
+  const Device device = device_for(request, installation);
   std::optional<std::string> obstacle = request.unavailable;
   if (gpu_option && device == Device::cpu)
     obstacle = *gpu_option + " needs the device vgpu or cuda.";
@@ -218,15 +260,13 @@ model::Run sweep(const Request& request, const Installation& installation,
     run.problem = obstacle;
     return run;
   }
-  if (Sweep first(request, installation, device, progress);
+  if (Sweep first(request, installation, device, listener);
       first.allocates() || !automatic || device == Device::cpu || first.lacks_package()) {
-    return std::move(first).finish();
+    return std::move(first).finish(earlier);
   }
-  model::Run run = Sweep(request, installation, Device::cpu, progress).finish();
-  run.notes.insert(
-      run.notes.begin(),
-      fmt::format("The program allocates nothing on {}, so it was swept on cpu.", name_of(device)));
-  return run;
+  return Sweep(request, installation, Device::cpu, listener)
+      .finish(earlier, {fmt::format("The program allocates nothing on {}, so it was swept on cpu.",
+                                    name_of(device))});
 }
 
 }  // namespace oomfuzz::sweep

@@ -73,7 +73,7 @@ void place_at_fault(model::Trial& trial, const model::Failure& failure,
 
 model::Trial read_trial(const model::TrialKey& key, const Execution& execution,
                         const model::Points& points) {
-  model::Trial trial{.key = key, .seconds = execution.seconds};
+  model::Trial trial{.key = key, .ranks = execution.ranks, .seconds = execution.seconds};
   if (const auto* fired = execution.last<records::Fired>()) {
     place_at_fault(trial, fired->failure, points);
   } else if (key.nth) {

@@ -10,6 +10,7 @@
 
 #include "harness/model/errors.h"
 #include "harness/process/socket.h"
+#include "harness/sweep/environment.h"
 
 namespace oomfuzz::sweep {
 namespace {
@@ -21,16 +22,6 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kept_output = 8192;
 
-void set_up_for_trials() {
-  // Thread pools do not survive a fork, and make allocations vary.
-  for (const char* pool : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
-    setenv(pool, "1", 1);
-  }
-  setenv("PYTHONHASHSEED", "0", 0);  // a replay walks sets in the same order
-  setenv("PYTHONUNBUFFERED", "1", 0);
-  setenv("PYTHONFAULTHANDLER", "1", 0);
-}
-
 }  // namespace
 
 Worker::Worker(const Launch& launch, Isolation isolation)
@@ -39,13 +30,14 @@ Worker::Worker(const Launch& launch, Isolation isolation)
   socket_ = std::move(ends.first);
   pid_ = start_worker(launch, model::name_of(isolation), [&] {
     setsid();  // the terminal's signals are for the command
+    socket_ = Descriptor();
     const int socket = dup(ends.second.get());
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(log_.get(), STDOUT_FILENO);
     dup2(log_.get(), STDERR_FILENO);
     dup2(socket, 3);
     if (socket != 3) close(socket);
-    set_up_for_trials();
+    set_trial_environment(launch.writable, launch.distributed);
   });
 }
 

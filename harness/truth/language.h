@@ -1,8 +1,11 @@
 // The plug-in through which the tracker sees the language that the program is written in.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "harness/model/truth.h"
 
 namespace oomfuzz::truth {
 
@@ -32,6 +35,9 @@ struct Stack {
   bool in_backward_call = false;
   bool in_zero_grad = false;
   bool in_recompute = false;
+  // Set if a distributed wrapper is at its own work, for `sharded` if that is known.
+  std::optional<model::Activity> wrapper;
+  const Module* sharded = nullptr;
   // Who called each non-reentrant checkpoint on the stack, outermost first; null for no module
   // above the mark.
   std::vector<const Module*> checkpoint_callers;
@@ -53,8 +59,11 @@ class Language {
   virtual Stack read_stack(FrameMark above, const Module* context, Waiting waiting) = 0;
   // Whether the profiler scope that is closing now is being left by an exception.
   virtual bool scope_is_failing() = 0;
-  // The module that owns this c10::TensorImpl as a parameter, or null.
-  virtual const Module* owner_of(const void* tensor) = 0;
+  // The module that owns this c10::TensorImpl as a parameter, or null. `user` last used it.
+  virtual const Module* owner_of(const void* tensor, const Module* user) = 0;
+  // An operator or an allocation begins. A plug-in that cannot intercept backward or the
+  // optimizer tells the tracker here what it has missed.
+  virtual void catch_up() {}
 };
 
 }  // namespace oomfuzz::truth

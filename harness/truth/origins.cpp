@@ -26,15 +26,15 @@ bool Origins::awaits_backward() {
 Origin Origins::of(const NodeFacts& node) {
   const std::lock_guard lock(mutex_);
   if (node.accumulates_into != nullptr) {
-    const auto fed = accumulator_lines_.extract(node.address);
-    return {.line = fed ? fed.mapped() : nullptr};
+    const auto fed = accumulators_.extract(node.address);
+    return fed ? fed.mapped() : Origin{};
   }
   const auto& intervals = intervals_by_thread_[node.thread_id];
   const auto next = intervals.upper_bound(node.sequence_nr);
   Origin origin = next == intervals.begin() ? Origin{} : std::prev(next)->second;
   if (origin.module != nullptr) awaiting_roots_.erase(origin.module->root);
   for (const void* accumulator : node.accumulators_fed) {
-    accumulator_lines_[accumulator] = origin.line;
+    accumulators_[accumulator] = {origin.module, origin.line};
   }
   return origin;
 }

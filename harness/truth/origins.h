@@ -28,8 +28,8 @@ class Origins {
   // Nodes that the calling thread makes from now on come from `origin`.
   void begin(Origin origin);
 
-  // Call as each node starts. An AccumulateGrad has no number: it gets the line of the node that
-  // fed it, and no module.
+  // Call as each node starts. An AccumulateGrad has no number: it gets the line and the module of
+  // the node that fed it.
   Origin of(const NodeFacts& node);
 
   // Whether some root has made nodes that no backward has come to, as a GAN's generator has while
@@ -39,7 +39,7 @@ class Origins {
  private:
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, std::map<std::uint64_t, Origin>> intervals_by_thread_;
-  std::unordered_map<const void*, const Line*> accumulator_lines_;
+  std::unordered_map<const void*, Origin> accumulators_;
   std::set<std::string_view> awaiting_roots_;
 };
 

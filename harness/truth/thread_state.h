@@ -28,7 +28,7 @@ enum class NodeStage { before, running, after };
 
 struct Scope {
   ScopeKind kind = ScopeKind::op;
-  const void* record = nullptr;  // the at::RecordFunction that opened it
+  const void* record = nullptr;  // what opened it: mostly an at::RecordFunction
 
   // Of an operator.
   std::string_view op_name;  // the record owns it

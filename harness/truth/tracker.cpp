@@ -27,6 +27,10 @@ bool grad_enabled() {
 }
 
 Activity activity_in(const Scope& node, const Stack& stack) {
+  if (stack.wrapper) return *stack.wrapper;
+  // DDP's reducer is the one hook in C++ that follows a gradient's accumulation.
+  if (node.accumulates && node.stage == NodeStage::after && !stack.any_frame)
+    return Activity::ddp_bucket;
   if (stack.in_module_hook) return Activity::module_hook;
   if (stack.in_recompute) return Activity::recompute;
   if (node.stage == NodeStage::before) return Activity::tensor_hook;
@@ -38,6 +42,7 @@ Activity activity_in(const Scope& node, const Stack& stack) {
 
 Origin origin_in(const Scope& node, Activity activity, const Stack& stack) {
   Origin origin = node.origin;
+  if (stack.sharded != nullptr) return {stack.sharded, origin.line};
   if (activity != Activity::recompute && !stack.in_recompute) return origin;
 
   // The node that wants a saved tensor may lie deep in the checkpoint that is being recomputed.
@@ -57,8 +62,8 @@ Origin origin_in(const Scope& node, Activity activity, const Stack& stack) {
 
 }  // namespace
 
-Tracker::Tracker(Language& language, Listener& listener)
-    : language_(language), listener_(listener) {
+Tracker::Tracker(Language& language, Listener& listener, std::optional<int> rank)
+    : language_(language), listener_(listener), rank_(rank) {
   [[maybe_unused]] static const int once =
       pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
   thread = {};
@@ -70,7 +75,7 @@ Tracker::Tracker(Language& language, Listener& listener)
             return nullptr;
           },
           [](const at::RecordFunction& record, at::ObserverContext*) {
-            if (watching()) current->close(record);
+            if (watching()) current->scope_ended(&record);
           })
           .scopes({at::RecordScope::FUNCTION, at::RecordScope::BACKWARD_FUNCTION,
                    at::RecordScope::USER_SCOPE}));
@@ -87,13 +92,15 @@ Tracker::Pause::Pause() { ++thread.pauses; }
 Tracker::Pause::~Pause() { --thread.pauses; }
 
 Place Tracker::locate(std::optional<int> device_index, const char* call) {
+  catch_up();
   const auto [phase, activity, origin] = position(Waiting::forbidden);
   Place place{{.phase = phase,
                .activity = activity,
                .step = step_,
                .micro_batch = micro_batch_,
                .thread = thread.is_autograd ? model::Thread::autograd : model::Thread::other,
-               .device_index = device_index}};
+               .device_index = device_index,
+               .rank = rank_}};
   model::Truth& truth = place.truth;
   if (std::this_thread::get_id() == main_thread_) truth.thread = model::Thread::main;
   if (origin.module != nullptr) {
@@ -118,6 +125,10 @@ std::vector<std::string> Tracker::operators() {
   return names;
 }
 
+void Tracker::catch_up() {
+  if (thread.scopes.empty() || thread.scopes.back().kind != ScopeKind::op) language_.catch_up();
+}
+
 Tracker::Position Tracker::position(Waiting waiting) {
   if (const Scope* node = thread.innermost(ScopeKind::node)) {
     const Stack stack = language_.read_stack(node->frame, node->origin.module, waiting);
@@ -128,8 +139,10 @@ Tracker::Position Tracker::position(Waiting waiting) {
   if (stack.in_any_module) has_modules_ = true;
   const Phase phase = phase_outside_nodes(stack);
   return {phase,
-          stack.in_module_hook ? Activity::module_hook : Activity::op,
-          {phase == Phase::forward ? stack.module : nullptr,
+          stack.wrapper.value_or(stack.in_module_hook ? Activity::module_hook : Activity::op),
+          {stack.sharded != nullptr  ? stack.sharded
+           : phase == Phase::forward ? stack.module
+                                     : nullptr,
            stack.user_line != nullptr ? stack.user_line : stack.library_line,
            std::move(stack.checkpoint_callers)}};
 }
@@ -218,11 +231,15 @@ void Tracker::open(const at::RecordFunction& record) {
     node->stage = NodeStage::running;
     node->running_record = &record;
   } else if (const auto kind = kind_of_user_scope(record.name())) {
-    // zero_grad may come between a forward and its loss.
-    if (kind != ScopeKind::zero_grad) thread.close_forward();
-    if (kind == ScopeKind::optimizer_step) thread.graph_retained = false;
-    thread.scopes.push_back({*kind, &record});
+    scope_began(*kind, &record);
   }
+}
+
+void Tracker::scope_began(ScopeKind kind, const void* key) {
+  // zero_grad may come between a forward and its loss.
+  if (kind != ScopeKind::zero_grad) thread.close_forward();
+  if (kind == ScopeKind::optimizer_step) thread.graph_retained = false;
+  thread.scopes.push_back({kind, key});
 }
 
 void Tracker::open_function(const at::RecordFunction& record) {
@@ -231,6 +248,7 @@ void Tracker::open_function(const at::RecordFunction& record) {
   if (name.starts_with("profiler::")) return;
 
   const bool nested = !thread.scopes.empty() && thread.scopes.back().kind == ScopeKind::op;
+  catch_up();
   // A custom Function has a scope too: it makes a node, but it is no operator.
   if (name.find("::") != std::string_view::npos) {
     thread.scopes.push_back({.record = &record,
@@ -255,7 +273,7 @@ void Tracker::open_node(const at::RecordFunction& record) {
   Origin origin = origins_.of(node);
   const bool accumulates = node.accumulates_into != nullptr;
   if (accumulates) {
-    origin.module = language_.owner_of(node.accumulates_into);
+    origin.module = language_.owner_of(node.accumulates_into, origin.module);
     // The inputs of a reentrant checkpoint are leaves of its inner backward.
     const Scope* outer = thread.innermost(ScopeKind::node);
     if (origin.module == nullptr && outer != nullptr) origin.module = outer->origin.module;
@@ -270,14 +288,14 @@ void Tracker::open_node(const at::RecordFunction& record) {
                            .accumulates = accumulates});
 }
 
-void Tracker::close(const at::RecordFunction& record) {
+void Tracker::scope_ended(const void* key) {
   for (auto scope = thread.scopes.rbegin(); scope != thread.scopes.rend(); ++scope) {
-    if (scope->running_record == &record) {
+    if (scope->running_record == key) {
       scope->stage = NodeStage::after;
       scope->running_record = nullptr;
       return;
     }
-    if (scope->record != &record) continue;
+    if (scope->record != key) continue;
     const bool is_step = scope->kind == ScopeKind::optimizer_step;
     thread.scopes.erase(std::next(scope).base());
     if (!is_step || thread.inside(ScopeKind::optimizer_step)) return;

@@ -47,7 +47,7 @@ class Listener {
 // At most one at a time. The thread that makes it is `main`.
 class Tracker {
  public:
-  Tracker(Language& language, Listener& listener);
+  Tracker(Language& language, Listener& listener, std::optional<int> rank = {});
   Tracker(const Tracker&) = delete;
   Tracker& operator=(const Tracker&) = delete;
   ~Tracker();
@@ -78,6 +78,7 @@ class Tracker {
   // being called; some, such as Identity, run no operator.
   template <typename Name>
   void module_called(const Name& name) {
+    catch_up();
     const Position caller = position(Waiting::allowed);
     entered(name(caller.origin.module), caller);
   }
@@ -85,6 +86,9 @@ class Tracker {
   static void grad_mode_changed();
   enum class BackwardEnd { accumulated, returned_gradients, failed };
   void backward_ended(BackwardEnd end, bool graph_retained);
+  // Likewise, where the optimizer has no scope. `key` tells one open scope from another.
+  static void scope_began(ScopeKind kind, const void* key);
+  void scope_ended(const void* key);
 
  private:
   struct Position {
@@ -93,6 +97,7 @@ class Tracker {
     Origin origin;
   };
 
+  void catch_up();
   Position position(Waiting waiting);
   model::Phase phase_outside_nodes(const Stack& stack);
   bool starts_loss();
@@ -104,10 +109,10 @@ class Tracker {
   void open(const at::RecordFunction& record);
   void open_function(const at::RecordFunction& record);
   void open_node(const at::RecordFunction& record);
-  void close(const at::RecordFunction& record);
 
   Language& language_;
   Listener& listener_;
+  std::optional<int> rank_;
   Origins origins_;
   LeafOrder leaves_;
   std::thread::id main_thread_ = std::this_thread::get_id();

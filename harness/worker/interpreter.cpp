@@ -54,8 +54,9 @@ void start_python(const std::vector<std::string>& command, const std::string& bu
   const py::module_ sys = py::module_::import("sys");
   const py::object path = sys.attr("path");
   const fs::path worker = fs::read_symlink("/proc/self/exe");
-  path.attr("insert")(
-      0, path_object(fs::canonical(worker.parent_path() / "../../share/oomfuzz/python")));
+  // A wheel has the package among the others instead.
+  path.attr("insert")(0,
+                      path_object((worker / "../../../share/oomfuzz/python").lexically_normal()));
   py::module_::import("oomfuzz");
   path.attr("pop")(0);
   if (!sys.attr("flags").attr("safe_path").cast<bool>()) {

@@ -1,5 +1,6 @@
 #include "harness/worker/job.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -9,6 +10,8 @@
 #include "harness/truth/python/call_watch.h"
 #include "harness/worker/catch_watch.h"
 #include "harness/worker/interpreter.h"
+#include "harness/worker/launcher.h"
+#include "harness/worker/rank_watch.h"
 #include "harness/worker/recovery_watch.h"
 #include "harness/worker/tool_host.h"
 
@@ -21,18 +24,20 @@ using records::Ended;
 using records::Ending;
 
 // Tearing Python and PyTorch down takes longer than most trials, and tells nothing.
-[[noreturn]] void end_process(agent::Channel& channel, const Ended& ended, int status = 0) {
+[[noreturn]] void end_process(agent::Channel& channel, const Ended& ended, int status = 0,
+                              bool linger = false) {
   const py::gil_scoped_acquire gil;
   helper("ending", "flush")();
   std::fflush(nullptr);
   channel.send(ended);
+  if (linger) RankWatch::linger();
   _exit(status);
 }
 
 class ProgramRun final : agent::Host {
  public:
   ProgramRun(const records::Job& job, model::Device device, agent::Channel& channel,
-             agent::Trunk* trunk)
+             agent::Trunk* trunk, std::optional<int> rank)
       : channel_(channel),
         remark_(py::cpp_function(
             [&channel](const std::string& text) { channel.send(records::Remark{text}); })),
@@ -42,10 +47,16 @@ class ProgramRun final : agent::Host {
           if (tool_) tool_->attach(root);
         })),
         reader_(models_, job.tool_file),
-        agent_(job, device, reader_, channel, trunk, *this),
+        agent_(job, device, reader_, channel, trunk, *this, rank),
         recovery_(job, models_.finder(), agent_, channel),
         calls_(agent_.tracker(), reader_, models_) {
     helper("habits", "run_compiled_code_eagerly")(remark_);
+    if (job.ranks) {
+      helper("ranks", "keep_to_own_port")();
+      if (device != model::Device::cuda) helper("ranks", "use_gloo")(remark_);
+      rank_.emplace(*job.ranks, models_.finder(), agent_, channel);
+      is_bystander_ = rank != job.ranks->failed;
+    }
     if (trunk != nullptr) {
       helper("clock", "hide_pauses")(py::cpp_function([trunk] { return trunk->paused_seconds(); }));
     }
@@ -66,14 +77,21 @@ class ProgramRun final : agent::Host {
       status = helper("ending", "show")(*exception, ending == Ending::escaped).cast<int>();
       if (status != 0) ended = {ending, describe(*exception)};
     }
-    guarded([&] { recovery_.on_exit(status == 0); });
+    if (!stopped_) guarded([&] { recovery_.on_exit(status == 0); });
     helper("ending", "wind_down")();
-    end_process(channel_, with_threads(ended), status);
+    const bool linger = rank_ && (status == 0 || ended.ending == Ending::lost_peer);
+    end_process(channel_, with_threads(ended), status, linger);
   }
 
  private:
-  [[nodiscard]] Ending ending_with(const py::object& exception) const {
+  Ending ending_with(const py::object& exception) {
     if (PyErr_GivenExceptionMatches(exception.ptr(), PyExc_SystemExit) != 0) return Ending::gave_up;
+    if (rank_ && rank_->lost_peer(exception)) return Ending::lost_peer;
+    // It has been told of the failed rank's OOM, and gives up with it.
+    if (is_bystander_ && !helper("handling", "own_raise")(exception).is_none() &&
+        PyErr_GivenExceptionMatches(exception.ptr(), PyExc_AssertionError) == 0) {
+      return Ending::gave_up;
+    }
     if (!catch_) return Ending::failed;
     if (catch_->is_fault()(exception).cast<bool>()) return Ending::escaped;
     if (!catch_->is_deliberate(exception, agent_.failed_again())) return Ending::failed;
@@ -121,7 +139,8 @@ class ProgramRun final : agent::Host {
   }
 
   void on_step(int steps_completed) override {
-    guarded([&] { recovery_.on_step(steps_completed); });
+    if (rank_) guarded([&] { rank_->on_step(steps_completed); });
+    if (!stopped_) guarded([&] { recovery_.on_step(steps_completed); });
   }
 
   bool means_to_train() override {
@@ -131,7 +150,8 @@ class ProgramRun final : agent::Host {
 
   void stop(const Ended& ended) override {
     const py::gil_scoped_acquire gil;
-    end_process(channel_, with_threads(ended));
+    if (!rank_ || ended.ending == Ending::broke) end_process(channel_, with_threads(ended));
+    if (!std::exchange(stopped_, true)) channel_.send(with_threads(ended));
   }
 
   // A program whose thread died of the fault did not recover, whatever its main thread did.
@@ -150,6 +170,9 @@ class ProgramRun final : agent::Host {
   agent::Agent agent_;
   RecoveryWatch recovery_;
   truth::python::CallWatch calls_;
+  std::optional<RankWatch> rank_;
+  bool is_bystander_ = false;  // a rank other than the failed one
+  bool stopped_ = false;
 };
 
 // Without running the program.
@@ -166,13 +189,24 @@ class ProgramRun final : agent::Host {
   end_process(channel, {});
 }
 
+// Nothing may be thrown out of a fork.
+[[noreturn]] void or_broke(agent::Channel& channel, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    channel.send(Ended{Ending::broke, model::Error{"the worker failed", error.what()}});
+  }
+  _exit(1);
+}
+
 }  // namespace
 
-void run_job(Assignment assignment, model::Device device, const std::vector<std::string>& command) {
-  agent::Channel channel(std::move(assignment.records));
+void run_job(agent::Assignment assignment, model::Device device,
+             const std::vector<std::string>& command) {
+  agent::Channel channel(process::Descriptor(fcntl(assignment.records.get(), F_DUPFD_CLOEXEC, 0)));
   records::Job& job = assignment.start.job;
   if (job.record_file) job.record_file = assignment.scratch + "/" + *job.record_file;
-  try {
+  or_broke(channel, [&] {
     helper("warm_up", "use_scratch")(py::bytes(assignment.scratch));
     channel.send(records::Began{py::str(py::module_::import("torch").attr("__version__"))});
     if (job.purpose == records::Purpose::inspect_tool ||
@@ -180,14 +214,19 @@ void run_job(Assignment assignment, model::Device device, const std::vector<std:
       ask_tool(job, device, channel);
     }
     // Never destroyed: the program's threads may run until the process ends.
-    auto* trunk = assignment.trunk_socket ? new agent::Trunk(std::move(assignment.trunk_socket),
-                                                             channel, assignment.scratch)
-                                          : nullptr;
-    (new ProgramRun(job, device, channel, trunk))->run(command);
-  } catch (const std::exception& error) {
-    channel.send(Ended{Ending::broke, model::Error{"the worker failed", error.what()}});
-    _exit(1);
-  }
+    if (job.ranks) {
+      return launch_ranks(assignment, [&](int rank, const auto& own_job, auto pipe) {
+        agent::Channel own(std::move(pipe));
+        or_broke(own, [&] { (new ProgramRun(own_job, device, own, nullptr, rank))->run(command); });
+      });
+    }
+    assignment.records = process::Descriptor();
+    auto* trunk = assignment.others.empty()
+                      ? nullptr
+                      : new agent::Trunk(std::move(assignment.others[0]), channel,
+                                         assignment.scratch, assignment.files);
+    (new ProgramRun(job, device, channel, trunk, std::nullopt))->run(command);
+  });
 }
 
 }  // namespace oomfuzz::worker

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "harness/worker/fork_server.h"
+#include "harness/agent/fork_server.h"
 
 namespace oomfuzz::worker {
 
 // Python has been started with `command`. Ends the process.
-[[noreturn]] void run_job(Assignment assignment, model::Device device,
+[[noreturn]] void run_job(agent::Assignment assignment, model::Device device,
                           const std::vector<std::string>& command);
 
 }  // namespace oomfuzz::worker

@@ -5,7 +5,8 @@
 //   oomfuzz-worker job     DEVICE START SCRATCH PROGRAM...
 //   oomfuzz-worker exec    DEVICE PROGRAM...   plain Python on that device
 //
-// Descriptor 3 is the command's socket, or in `job` the record pipe.
+// Descriptor 3 is the command's socket. In `job` it is the record pipe, and the ranks' follow it.
+// OOMFUZZ_PYTHON names the interpreter that it stands in for.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,14 +22,15 @@
 namespace oomfuzz::worker {
 namespace {
 
+using agent::Assignment;
 using Words = std::vector<std::string>;
 
 constexpr int inherited_descriptor = 3;
 
-process::Descriptor take_inherited() {
-  process::checked(fcntl(inherited_descriptor, F_SETFD, FD_CLOEXEC),
+process::Descriptor take_inherited(int offset = 0) {
+  process::checked(fcntl(inherited_descriptor + offset, F_SETFD, FD_CLOEXEC),
                    "find the descriptor that the oomfuzz command passes to its worker");
-  return process::Descriptor(inherited_descriptor);
+  return process::Descriptor(inherited_descriptor + offset);
 }
 
 std::vector<char*> argv_of(Words& words) {
@@ -39,7 +41,7 @@ std::vector<char*> argv_of(Words& words) {
 }
 
 Words python_command(Words::const_iterator program, Words::const_iterator end) {
-  Words command{OOMFUZZ_PYTHON};
+  Words command{std::getenv("OOMFUZZ_PYTHON")};
   command.insert(command.end(), program, end);
   return command;
 }
@@ -62,7 +64,13 @@ std::string from_word(const std::string& word) {
   words[1] = "job";
   words.insert(words.begin() + 3,
                {to_word(records::encode<records::Order>(assignment.start)), assignment.scratch});
-  dup2(assignment.records.get(), inherited_descriptor);
+  // Out of the way first, since one may stand where another belongs.
+  const auto aside = [](const process::Descriptor& pipe) {
+    return fcntl(pipe.get(), F_DUPFD_CLOEXEC, inherited_descriptor + 1 + model::most_ranks);
+  };
+  std::vector<int> pipes{aside(assignment.records)};
+  for (const process::Descriptor& pipe : assignment.others) pipes.push_back(aside(pipe));
+  for (int place = inherited_descriptor; const int pipe : pipes) dup2(pipe, place++);
   execv("/proc/self/exe", argv_of(words).data());
   _exit(1);
 }
@@ -95,14 +103,18 @@ int run(const Words& words) {
   };
   const auto work = [&](Assignment assignment) { run_job(std::move(assignment), device, command); };
   if (mode == "job") {
+    Assignment job{std::get<records::Start>(records::decode<records::Order>(from_word(words[3]))),
+                   std::move(inherited), words[4]};
+    for (int rank = 0; job.start.job.ranks && rank < job.start.job.ranks->count; ++rank) {
+      job.others.push_back(take_inherited(1 + rank));
+    }
     prepare();
-    work({std::get<records::Start>(records::decode<records::Order>(from_word(words[3]))),
-          std::move(inherited), words[4]});
+    work(std::move(job));
   } else if (mode == "fork") {
-    serve(std::move(inherited), {prepare, fork_python, work});
+    agent::serve(std::move(inherited), command, {prepare, fork_python, work});
   } else {
-    serve(std::move(inherited),
-          {[] {}, fork, [&](const Assignment& job) { exec_job(words, job); }});
+    agent::serve(std::move(inherited), command,
+                 {[] {}, fork, [&](const Assignment& job) { exec_job(words, job); }});
   }
   _exit(0);  // without waiting for PyTorch's destructors
 }
@@ -112,7 +124,9 @@ int run(const Words& words) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc < 4) throw std::runtime_error("this program is started by the oomfuzz command");
+    if (argc < 4 || std::getenv("OOMFUZZ_PYTHON") == nullptr) {
+      throw std::runtime_error("this program is started by the oomfuzz command");
+    }
     return oomfuzz::worker::run({argv, argv + argc});
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -268,7 +268,7 @@ void judge_state(Inquiry& inquiry) {
   for (const Subject& subject : subjects_of(inquiry)) {
     if (const auto& failure = subject.trial.aftermath.failed_check) {
       inquiry.find(subject.key(Kind::wrong_state, "check"), Severity::error, &subject.trial,
-                   fmt::format("{}your --check fails: {}", subject.opening(), *failure));
+                   fmt::format("{}your check fails: {}", subject.opening(), *failure));
     }
     if (!recovered(subject.trial)) continue;
     if (run.fault != model::Fault::once) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/model/wording.h"
+#include "oracles/ranks.h"
 
 namespace oomfuzz::oracles {
 namespace {
@@ -48,7 +49,7 @@ std::vector<Subject> subjects_of(Inquiry& inquiry, std::optional<model::Fault> f
   for (const model::Trial& trial : inquiry.run().trials) {
     // One that gave up at once has left nothing to judge.
     const bool went_on = trial.outcome != model::Outcome::raised || trial.aftermath.retried;
-    if (trial.round > 0 || !as_subject(&trial) || !went_on) continue;
+    if (trial.round > 0 || !as_subject(&trial) || !went_on || ranks_fell_out(trial)) continue;
     model::TrialKey key = without_tool(trial.key);
     // Another fault is tried only for what it shows at the retry.
     if (fault && fault != key.fault && !trial.aftermath.retried) continue;
@@ -59,7 +60,8 @@ std::vector<Subject> subjects_of(Inquiry& inquiry, std::optional<model::Fault> f
     subjects.push_back(*subject);
     key.nth = last_of_its_site(inquiry, *subject);
     if (!seen.insert(key).second) continue;
-    if (const auto last = as_subject(inquiry.trial(key))) subjects.push_back(*last);
+    if (const auto last = as_subject(inquiry.trial(key)); last && !ranks_fell_out(last->trial))
+      subjects.push_back(*last);
   }
   return subjects;
 }

@@ -16,6 +16,9 @@ Models::Models(const py::object& on_root) {
   finder_ = py::module_::import("oomfuzz._worker.models").attr("Finder")(publisher, on_root);
 }
 
+// The finder may outlive this, and must not publish then.
+Models::~Models() { PyObject_SetAttrString(finder_.ptr(), "publish", Py_None); }
+
 const Module* Models::name_of(PyObject* module, const Module* context, Waiting waiting) {
   if (const auto known = look_up(module, context)) return *known;
   if (waiting == Waiting::forbidden && PyGILState_Check() == 0) return nullptr;

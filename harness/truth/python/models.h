@@ -21,10 +21,17 @@ class Models {
   // Needs the GIL. `on_root` is called with each root model before its first forward.
   explicit Models(const pybind11::object& on_root);
 
+  Models(const Models&) = delete;
+  Models& operator=(const Models&) = delete;
+  ~Models();
+
   [[nodiscard]] const pybind11::object& finder() const { return finder_; }
 
   // Null for a module of no root, such as a loss.
   const Module* name_of(PyObject* module, const Module* context, Waiting waiting);
+
+  // Empty if it has not been met. What stands for a module, as FSDP has, is known as that module.
+  std::optional<const Module*> look_up(const void* module, const Module* context);
 
   // Needs the GIL. Parameters get replaced, so this is called before each backward.
   void find_owners();
@@ -33,7 +40,6 @@ class Models {
  private:
   using Name = std::tuple<std::string, std::string, bool>;  // as in Module
 
-  std::optional<const Module*> look_up(const void* module, const Module* context);
   void publish(const void* module, const std::optional<std::vector<Name>>& names);
 
   pybind11::object finder_;

@@ -29,6 +29,7 @@ StackReader::StackReader(Models& models, const std::optional<std::string>& tool_
       forward_name_(interned("forward")),
       init_name_(interned("__init__")),
       forward_call_lines_(landmarks_.attr("FORWARD_CALL_LINES").cast<std::set<int>>()),
+      rebuild_lines_(landmarks_.attr("REBUILD_LINES").cast<std::set<int>>()),
       lines_(paths(landmarks_.attr("MACHINERY"), tool_file),
              paths(landmarks_.attr("LIBRARIES"), std::nullopt)) {
   for (const auto [role, codes] : py::dict(landmarks_.attr("ROLES"))) {
@@ -47,14 +48,16 @@ Stack StackReader::read_stack(FrameMark above, const Module* context, Waiting wa
   }
   Stack stack{.any_frame = !frames.empty()};
   find_lines(frames, stack);
+  bool constructing = false;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     const auto role = role_of(*frame);
-    if (role) apply(*role, *frame, stack);
+    if (role && (!constructing || role == Role::ddp_setup)) apply(*role, *frame, stack);
     PyObject* module = module_of(*frame);
     if (module == nullptr) continue;
     stack.in_any_module = true;
     const PyObject* function = frame->code()->co_name;
-    if (function == init_name_.ptr()) break;
+    constructing |= function == init_name_.ptr();
+    if (constructing) continue;
     if (role != Role::module_call && function != forward_name_.ptr()) continue;
     if (const Module* named = models_.name_of(module, context, waiting)) {
       stack.module = context = named;
@@ -89,6 +92,17 @@ void StackReader::apply(Role role, Frame frame, Stack& stack) const {
       break;
     case Role::recompute:
       stack.in_recompute = true;
+      break;
+    case Role::ddp_setup:
+    case Role::ddp_forward:
+      if (role == Role::ddp_setup || rebuild_lines_.contains(frame.line()))
+        stack.wrapper = model::Activity::ddp_bucket;
+      break;
+    case Role::unshard:
+    case Role::grad_reduce:
+      stack.wrapper =
+          role == Role::unshard ? model::Activity::unshard : model::Activity::grad_reduce;
+      stack.sharded = models_.look_up(frame.argument(0), nullptr).value_or(nullptr);
       break;
     case Role::module_call:
     case Role::scope_exit:

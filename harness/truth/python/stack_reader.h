@@ -27,6 +27,10 @@ enum class Role {
   checkpoint_unpack,
   recompute,
   scope_exit,
+  ddp_setup,
+  ddp_forward,
+  unshard,
+  grad_reduce,
 };
 constexpr auto names(Role) {
   return std::array{"module_call",
@@ -38,7 +42,11 @@ constexpr auto names(Role) {
                     "reentrant_checkpoint",
                     "checkpoint_unpack",
                     "recompute",
-                    "scope_exit"};
+                    "scope_exit",
+                    "ddp_setup",
+                    "ddp_forward",
+                    "unshard",
+                    "grad_reduce"};
 }
 
 class StackReader final : public Language {
@@ -49,7 +57,9 @@ class StackReader final : public Language {
   FrameMark top_frame() override { return Frame::top().address(); }
   Stack read_stack(FrameMark above, const Module* context, Waiting waiting) override;
   bool scope_is_failing() override;
-  const Module* owner_of(const void* tensor) override { return models_.owner_of(tensor); }
+  const Module* owner_of(const void* tensor, const Module* /*user*/) override {
+    return models_.owner_of(tensor);
+  }
 
   // Whether a module's constructor is running. A forward there, to measure a shape, is setup: the
   // model is not whole yet.
@@ -68,6 +78,7 @@ class StackReader final : public Language {
   pybind11::object init_name_;
   std::unordered_map<const void*, Role> roles_;
   std::set<int> forward_call_lines_;
+  std::set<int> rebuild_lines_;
   Lines lines_;
 };
 

@@ -18,6 +18,11 @@ def _in_words(error: BaseException, file: str) -> str:
     return f"{type(error).__name__}{place}: {str(error) or linecache.getline(file, line).strip()}"
 
 
+def _is_truth_value(answer: object) -> bool:
+    """NumPy's and PyTorch's too. A list of complaints must not pass for True."""
+    return isinstance(answer, bool) or str(getattr(answer, "dtype", "")).endswith("bool")
+
+
 class Check:
     def __init__(self, file: str) -> None:
         self._file = file
@@ -45,5 +50,9 @@ class Check:
                 self.failure = answer or None
             elif answer is not None and not answer:
                 self.failure = "check() returned False"
+            elif answer is not None and not _is_truth_value(answer):
+                self.failure = (
+                    f"check() returned {answer!r:.80}; it must return None, a bool or a str"
+                )
         except (Exception, SystemExit) as error:
             self.failure = _in_words(error, self._file)

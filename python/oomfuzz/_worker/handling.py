@@ -54,6 +54,18 @@ def _always_raises(code: CodeType) -> bool:
     return not any(each.opname.startswith("RETURN") for each in dis.get_instructions(code))
 
 
+def own_raise(error: BaseException) -> CodeType | None:
+    """The function whose `raise` or `assert` it came from, unless that is PyTorch's."""
+    entry = error.__traceback__
+    while entry is not None and entry.tb_next is not None:
+        entry = entry.tb_next
+    if entry is None:
+        return None
+    code = entry.tb_frame.f_code
+    raised = code.co_code[entry.tb_lasti] == _RAISE
+    return code if raised and not code.co_filename.startswith(MACHINERY) else None
+
+
 class Route:
     def __init__(
         self, is_fault: Callable[[BaseException], bool], on_handler: Callable[[Handler], None]
@@ -130,13 +142,7 @@ class Route:
 
     def is_deliberate(self, error: BaseException, failed_again: bool) -> bool:
         """Whether the program ended with this error because it chose to."""
-        entry = error.__traceback__
-        while entry is not None and entry.tb_next is not None:
-            entry = entry.tb_next
-        if entry is None:
-            return False
-        code = entry.tb_frame.f_code
-        if code.co_code[entry.tb_lasti] != _RAISE or code.co_filename.startswith(MACHINERY):
+        if (code := own_raise(error)) is None:
             return False
         texts = [type(error).__name__, *(text for text in error.args if isinstance(text, str))]
         if failed_again or any(map(_GIVING_UP.search, texts)):

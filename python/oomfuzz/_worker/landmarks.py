@@ -14,8 +14,10 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorT
 from typing import Any, TypeVar
 
 import torch
+from torch.distributed.fsdp._fully_shard._fsdp_param_group import FSDPParamGroup
 from torch.nn import Module
 from torch.nn.modules.module import _WrappedHook
+from torch.nn.parallel import DistributedDataParallel
 from torch.utils import checkpoint
 from torch.utils.hooks import BackwardHook
 
@@ -48,6 +50,12 @@ def _nested(name: str, *functions: Any) -> list[CodeType]:
     return _required(codes, f"{name} in {functions[0].__qualname__}")
 
 
+def _lines_naming(name: str, code: CodeType) -> set[int | None]:
+    uses = [each for each in dis.get_instructions(code) if each.argval == name]
+    lines = {use.positions.lineno for use in uses if use.positions}
+    return _required(lines - {None}, f"{name} in {code.co_qualname}")
+
+
 def _checkpoint_function(name: str) -> Any:
     """Some releases keep the body in a function of its own."""
     return getattr(checkpoint, f"_{name.lstrip('_')}_impl", None) or getattr(checkpoint, name)
@@ -73,19 +81,15 @@ ROLES = {
         *_nested("recompute_fn", _checkpoint_function("_checkpoint_without_reentrant_generator")),
     ],
     "scope_exit": [_code(torch.autograd.profiler.record_function.__exit__)],
+    "ddp_setup": [_code(DistributedDataParallel._ddp_init_helper)],
+    "ddp_forward": [_code(DistributedDataParallel._pre_forward)],
+    "unshard": [_code(FSDPParamGroup.unshard), _code(FSDPParamGroup.wait_for_unshard)],
+    "grad_reduce": [_code(FSDPParamGroup.post_backward)],
 }
 
 # On any other line, a module call with hooks is running one of them.
-FORWARD_CALL_LINES = _required(
-    {
-        instruction.positions.lineno
-        for instruction in dis.get_instructions(_call_with_hooks[0])
-        if instruction.opname == "LOAD_DEREF"
-        and instruction.argval == "forward_call"
-        and instruction.positions
-    },
-    "forward_call in Module._call_impl",
-)
+FORWARD_CALL_LINES = _lines_naming("forward_call", _call_with_hooks[0])
+REBUILD_LINES = _lines_naming("_rebuild_buckets", ROLES["ddp_forward"][0])
 
 (OPTIMIZER_STEP,) = _nested("wrapper", torch.optim.Optimizer.profile_hook_step)
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
+from oomfuzz._worker.sharding import groups_of, unsharded_parameters
+
 Name = tuple[str, str, bool]  # the root's label, the module's name in it, whether it is a leaf
 Publish = Callable[[int, list[Name] | None], None]
 
@@ -34,7 +36,7 @@ class Finder:
     """Calls `publish(id(module), names)` whenever a module's names change; None withdraws them."""
 
     def __init__(self, publish: Publish, on_root: Callable[[nn.Module], None]) -> None:
-        self._publish = publish
+        self.publish: Publish | None = publish
         self._on_root = on_root
         self._lock = threading.RLock()
         self._alive: dict[int, weakref.ref[nn.Module]] = {}
@@ -71,7 +73,13 @@ class Finder:
                 for parameter in module._parameters.values():
                     if parameter is not None:
                         owners.setdefault(parameter._cdata, module)
+                for unsharded, owner in unsharded_parameters(module):
+                    owners.setdefault(unsharded._cdata, owner)
         return owners
+
+    def _publish(self, key: int, names: list[Name] | None) -> None:
+        if self.publish is not None:
+            self.publish(key, names)
 
     def _is_slice(self, module: nn.Module) -> bool:
         """Whether this is something like `self.layers[:2]`, made on the fly of a known model."""
@@ -83,7 +91,8 @@ class Finder:
     def _name_modules(self, root: nn.Module) -> None:
         label = self._roots[id(root)]
         for name, module in root.named_modules():
-            self._update(module, (label, name, next(module.children(), None) is None))
+            for each in (module, *groups_of(module)):
+                self._update(each, (label, name, next(module.children(), None) is None))
 
     def _update(self, module: nn.Module, name: Name | None = None) -> None:
         key = id(module)

@@ -1,12 +1,13 @@
 """Lists the numbers that make up the training state, for harness/probes to sketch."""
 
 import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 
 from oomfuzz._worker.inventory import Objects, parameters_of, stepping_optimizer, unseen
+from oomfuzz._worker.sharding import local
 
 
 class Entry(NamedTuple):
@@ -14,6 +15,10 @@ class Entry(NamedTuple):
     owner: str
     name: str
     parameter: str  # the one that it belongs to, if any
+
+
+# Is given the address and count of each entry's floats, one copy at a time.
+Sketch = Callable[[Entry, int, int], None]
 
 
 def _leaves(name: str, value: object, depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -74,17 +79,29 @@ def _as_floats(tensor: torch.Tensor) -> torch.Tensor | None:
     return (torch.view_as_real(host) if host.is_complex() else host).float().contiguous()
 
 
-def visit(
-    objects: Objects, with_gradients: bool, sketch: Callable[[Entry, int, int], None]
-) -> None:
-    """Calls `sketch` with the address and count of each entry's floats, one copy at a time."""
+def _visit(entries: Iterable[tuple[Entry, Any]], sketch: Sketch) -> None:
     with unseen():
-        for entry, value in _entries(objects, with_gradients):
+        for entry, value in entries:
             if not isinstance(value, torch.Tensor):
                 number = array.array("f", [value])
                 sketch(entry, *number.buffer_info())
-            elif (floats := _as_floats(value)) is not None:
+            elif (floats := _as_floats(local(value))) is not None:
                 sketch(entry, floats.data_ptr(), floats.numel())
+
+
+def visit(sketch: Sketch, objects: Objects, with_gradients: bool) -> None:
+    _visit(_entries(objects, with_gradients), sketch)
+
+
+def visit_replica(sketch: Sketch, roots: dict[str, torch.nn.Module]) -> None:
+    """The parameters that other ranks may have too. A rebuilt model replaces its namesake."""
+    parameters = {
+        Entry("parameter", type(root).__name__, name, ""): parameter
+        for root in roots.values()
+        for name, parameter in root.named_parameters()
+        if local(parameter) is parameter
+    }
+    _visit(parameters.items(), sketch)
 
 
 def has_half_parameters(objects: Objects) -> bool:
@@ -110,6 +127,6 @@ def addresses(objects: Objects) -> set[int]:
 
 def address_of(tensor: torch.Tensor) -> int:
     try:
-        return tensor.untyped_storage().data_ptr()
+        return local(tensor).untyped_storage().data_ptr()
     except (RuntimeError, ValueError):  # sparse, lazy or a wrapper
         return 0

@@ -16,7 +16,7 @@ from torch import nn
 from oomfuzz._worker.handling import NO_HANDLERS
 
 _TEXT_FIELDS = ("phase", "module", "root", "activity", "op", "node", "source", "thread")
-_NUMBER_FIELDS = ("step", "micro_batch", "device_index")
+_NUMBER_FIELDS = ("step", "micro_batch", "device_index", "rank")
 _FIELDS = _TEXT_FIELDS + _NUMBER_FIELDS
 
 # A peek that needs a lock which the failing thread holds would wait for ever.

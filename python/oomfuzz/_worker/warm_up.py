@@ -85,6 +85,8 @@ def warm_up(script: str | None) -> None:
     tempfile.gettempdir()  # which writes a file the first time
     for helper in Path(__file__).parent.glob("[a-z]*.py"):
         importlib.import_module(f"oomfuzz._worker.{helper.stem}")
+    if os.environ.pop("OOMFUZZ_DISTRIBUTED", None):
+        importlib.import_module("oomfuzz._worker._launcher")
     if script:
         _preload(script)
     _drop_teardown()

@@ -128,7 +128,10 @@ def with_retry(folder, body):
     [pytest.param(each, marks=() if each in QUICK else pytest.mark.slow) for each in UNSAFE],
 )
 def test_an_unsafe_fork_is_seen_and_said_and_raises_no_alarm(tmp_path, reason):
-    result = sweep(*FORWARD, "--jobs", 1, "--module", 2, with_retry(tmp_path, UNSAFE[reason]))
+    # With private files, a branch that writes gets a layer of its own instead.
+    real = [] if reason.startswith("has") else ["--writable", "/"]
+    script = with_retry(tmp_path, UNSAFE[reason])
+    result = sweep(*FORWARD, *real, "--jobs", 1, "--module", 2, script)
     assert {trial["outcome"] for trial in result["trials"]} == {"recovered"}
     assert result["findings"] == []
     assert any(reason in note for note in result["runs"][0]["notes"])

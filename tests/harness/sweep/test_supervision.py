@@ -1,38 +1,14 @@
 """Trials that end badly, and processes that would like to stay."""
 
-import contextlib
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from running import COMMAND, ENVIRONMENT, oomfuzz, sweep, training_script
+from leftovers import leftovers, marked, wait_until
+from running import COMMAND, oomfuzz, sweep, training_script
 
-MARK = "OOMFUZZ_TEST_MARK"
 DAEMON = "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
-
-
-def marked(folder):
-    """An environment by which every descendant can be found again, and its scratch files too."""
-    (folder / "tmp").mkdir()
-    return {**ENVIRONMENT, MARK: str(folder), "TMPDIR": str(folder / "tmp")}
-
-
-def leftovers(folder):
-    found = list(folder.glob("tmp/oomfuzz-*"))
-    for file in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if f"{MARK}={folder}\0".encode() in file.read_bytes():
-                found.append(file.parent)
-    return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_each_ending_is_told_apart_and_the_sweep_goes_on(tmp_path):
@@ -83,7 +59,9 @@ def test_a_point_that_does_not_come_again_is_no_pass(tmp_path):
             open("last.pt", "w")
         """,
     )
-    result = sweep("--device", "cpu", "--tool", "traceml", script, status=3, cwd=tmp_path)
+    result = sweep(
+        "--device", "cpu", "--tool", "traceml", "--writable", ".", script, status=3, cwd=tmp_path
+    )
     assert {trial["truth"]["phase"] for trial in result["trials"] if trial["fired"]} == {"setup"}
     assert "never reached the fault" in result.out
 
@@ -122,6 +100,8 @@ def test_nothing_outlives_a_command_that_is_stopped(tmp_path, sent):
         "cpu",
         "--phase",
         "forward",
+        "--writable",
+        tmp_path,
         training_script(tmp_path, DAEMON + handler),
     ]
     with subprocess.Popen(

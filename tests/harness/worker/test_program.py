@@ -25,7 +25,7 @@ def test_name_arguments_path_and_executable(tmp_path, program):
     run([sys.executable, *words], 0, cwd=tmp_path)
     expected = json.loads((tmp_path / "facts.json").read_text())
     (tmp_path / "facts.json").unlink()
-    sweep("--device", "cpu", "--dry-run", *words, cwd=tmp_path)
+    sweep("--device", "cpu", "--dry-run", "--writable", ".", *words, cwd=tmp_path)
     assert json.loads((tmp_path / "facts.json").read_text()) == expected
 
 

@@ -1,4 +1,4 @@
-#include "harness/worker/fork_server.h"
+#include "harness/agent/fork_server.h"
 
 #include <poll.h>
 #include <sys/resource.h>
@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -13,35 +14,48 @@
 #include <map>
 
 #include "harness/process/descendants.h"
+#include "harness/process/scratch_folder.h"
 #include "harness/process/socket.h"
 
-namespace oomfuzz::worker {
+namespace oomfuzz::agent {
 namespace {
 
+namespace fs = std::filesystem;
 using process::checked;
 using process::Descriptor;
 
-class ScratchFolder {
- public:
-  ScratchFolder() : path_(std::filesystem::temp_directory_path() / "oomfuzz-XXXXXX") {
-    checked(mkdtemp(path_.data()) == nullptr ? -1 : 0, "make a folder like " + path_);
+// Where the program is likely to write.
+process::Paths places_of(const std::vector<std::string>& program) {
+  const char* home = std::getenv("HOME");
+  process::Paths places;
+  std::vector<std::string> words{".", "/var/tmp", fs::temp_directory_path()};
+  if (home != nullptr) words.push_back(std::string(home) + "/.cache");
+  for (const std::string& word : program) words.push_back(word.substr(word.find('=') + 1));
+  for (const std::string& word : words) {
+    std::error_code failed;
+    fs::path place = fs::weakly_canonical(fs::absolute(word, failed), failed);
+    while (place.has_relative_path() && !fs::is_directory(place, failed)) {
+      place = place.parent_path();
+    }
+    if (!place.empty()) places.push_back(place);
   }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
+  return places;
+}
 
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
+std::optional<process::PrivateFiles> private_files_for(const std::vector<std::string>& program,
+                                                       const fs::path& scratch) {
+  process::Paths writable = process::writable_from_environment();
+  if (std::count(writable.begin(), writable.end(), "/") > 0) return std::nullopt;
+  writable.push_back(scratch);
+  return process::PrivateFiles(writable, places_of(program));
+}
 
 class Server {
  public:
-  Server(Descriptor socket, const ForkHooks& hooks) : socket_(std::move(socket)), hooks_(hooks) {
+  Server(Descriptor socket, const std::vector<std::string>& program, const ForkHooks& hooks)
+      : socket_(std::move(socket)),
+        hooks_(hooks),
+        files_(private_files_for(program, scratch_.path())) {
     // Blocked before any import can start a thread, which would otherwise take the signal.
     sigemptyset(&child_signal_);
     sigaddset(&child_signal_, SIGCHLD);
@@ -66,10 +80,11 @@ class Server {
   void obey(process::Packet& packet) {
     const auto order = records::decode<records::Order>(packet.bytes);
     if (const auto* start = std::get_if<records::Start>(&order)) {
-      packet.descriptors.resize(3);
-      return launch({*start, std::move(packet.descriptors[0]), scratch_.path(),
-                     std::move(packet.descriptors[2])},
-                    std::move(packet.descriptors[1]));
+      auto& given = packet.descriptors;
+      Assignment assignment{*start, std::move(given.at(0)), scratch_.path(),
+                            files_ ? &*files_ : nullptr};
+      std::move(given.begin() + 2, given.end(), std::back_inserter(assignment.others));
+      return launch(std::move(assignment), std::move(given.at(1)));
     }
     for (const auto& [pid, id] : jobs_) {
       if (id == std::get<records::Kill>(order).id) kill(pid, SIGKILL);
@@ -84,13 +99,20 @@ class Server {
       return;
     }
     setpgid(0, 0);
-    process::die_with(server);
+
     const rlimit no_core_dump{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_dump);
     sigprocmask(SIG_UNBLOCK, &child_signal_, nullptr);
     dup2(output.get(), STDOUT_FILENO);
     dup2(output.get(), STDERR_FILENO);
     for (Descriptor* inherited : {&output, &socket_, &exits_}) *inherited = Descriptor();
+    try {
+      if (files_) files_->enter(scratch_.make(std::to_string(assignment.start.id)));
+    } catch (const std::exception& error) {
+      process::write_all(STDERR_FILENO, error.what());
+      _exit(1);
+    }
+    process::die_with(server);
     hooks_.run(std::move(assignment));
   }
 
@@ -106,6 +128,7 @@ class Server {
       rusage usage{};
       wait4(info.si_pid, &status, 0, &usage);
       if (!job) continue;
+      process::remove_tree(scratch_.path() / std::to_string(job.mapped()));
       process::send_packet(socket_.get(), records::encode<records::Reply>(records::Exited{
                                               job.mapped(), status, usage.ru_maxrss << 10}));
     }
@@ -115,17 +138,18 @@ class Server {
   const ForkHooks& hooks_;
   sigset_t child_signal_{};
   Descriptor exits_;
-  ScratchFolder scratch_;
+  process::ScratchFolder scratch_;
+  std::optional<process::PrivateFiles> files_;
   process::Descendants descendants_;
   std::map<pid_t, int> jobs_;
 };
 
 }  // namespace
 
-void serve(Descriptor socket, const ForkHooks& hooks) {
-  Server server(std::move(socket), hooks);
+void serve(Descriptor socket, const std::vector<std::string>& program, const ForkHooks& hooks) {
+  Server server(std::move(socket), program, hooks);
   hooks.prepare();
   server.run();
 }
 
-}  // namespace oomfuzz::worker
+}  // namespace oomfuzz::agent

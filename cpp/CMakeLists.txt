@@ -1,0 +1,12 @@
+add_library(oomfuzz_cpp SHARED body_run.cpp native_stack.cpp sweep.cpp)
+add_library(oomfuzz::oomfuzz ALIAS oomfuzz_cpp)
+target_include_directories(oomfuzz_cpp PUBLIC include)
+target_link_libraries(oomfuzz_cpp PUBLIC oomfuzz::torch
+                      PRIVATE oomfuzz_agent oomfuzz_cli oomfuzz_oracles)
+# Its own fmt and JSON must not stand in for LibTorch's, nor the other way round.
+target_link_options(oomfuzz_cpp PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic)
+set_target_properties(oomfuzz_cpp PROPERTIES OUTPUT_NAME oomfuzz
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set_source_files_properties(body_run.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "OOMFUZZ_TORCH=\"${TORCH_VERSION}\"")
+add_dependencies(oomfuzz_cpp oomfuzz)

@@ -1,0 +1,66 @@
+// A LibTorch training step with a retry, swept from GoogleTest.
+#include <ATen/Context.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/ones.h>
+#include <oomfuzz/gtest.h>
+#include <torch/optim/sgd.h>
+
+#include <set>
+
+namespace {
+
+void train(bool zero_before_retry) {
+  const at::Device device = at::hasCUDA() ? at::kCUDA : at::kCPU;
+  const at::Tensor x = at::ones({2, 4}, device);
+  const at::Tensor first = at::ones({8, 4}, device).requires_grad_();
+  const at::Tensor second = at::ones({1, 8}, device).requires_grad_();
+  torch::optim::SGD optimizer({first, second}, torch::optim::SGDOptions(0.5).momentum(0.9));
+
+  const auto layer = [](const char* name, const at::Tensor& input, const at::Tensor& weight) {
+    const oomfuzz::ModuleScope scope(name);
+    return at::linear(input, weight);
+  };
+  const auto compute_gradients = [&] {
+    layer("fc2", layer("fc1", x, first), second).sum().backward();
+  };
+  try {
+    compute_gradients();
+  } catch (const c10::OutOfMemoryError&) {
+    if (zero_before_retry) optimizer.zero_grad();
+    compute_gradients();
+  }
+  optimizer.step();
+
+  EXPECT_EQ(second.sum().item<float>(), -24);
+}
+
+const std::vector<std::string> inside_the_try{"--phase", "forward,backward"};
+
+TEST(Retry, SurvivesAnOomAnywhereInTheTry) {
+  EXPECT_TRUE(oomfuzz::survives([] { train(true); }, inside_the_try));
+}
+
+TEST(Retry, CountsAGradientTwiceUnlessItZeroesFirst) {
+  const testing::AssertionResult result = oomfuzz::survives([] { train(false); }, inside_the_try);
+  EXPECT_FALSE(result);
+  EXPECT_NE(std::string(result.message()).find("New error: wrong_state"), std::string::npos)
+      << result.message();
+}
+
+TEST(Retry, DoesNotCoverTheOptimizer) {
+  EXPECT_FALSE(oomfuzz::survives([] { train(true); }, {"--phase", "optimizer_step"}));
+}
+
+TEST(Sweep, KnowsPhasesModulesAndOperators) {
+  std::set<std::string> places;
+  for (const oomfuzz::Trial& trial : oomfuzz::sweep_function([] { train(true); }).trials) {
+    places.insert(trial.phase + " " + trial.module.value_or("-") + " " + trial.op.value_or("-"));
+  }
+  for (const char* place : {"setup - aten::ones", "forward fc1 aten::linear", "forward - aten::sum",
+                            "backward - aten::ones_like", "backward fc2 aten::mm",
+                            "optimizer_step - aten::clone", "other - aten::sum"}) {
+    EXPECT_TRUE(places.contains(place)) << place << " in " << testing::PrintToString(places);
+  }
+}
+
+}  // namespace

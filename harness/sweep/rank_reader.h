@@ -1,0 +1,59 @@
+// Follows the ranks of one distributed job, says when it is over, and how it ended.
+//
+// The job is deadlocked if each rank has ended or has made a collective that the others do not
+// answer, and for a second none has made another or left its line. A rank that is only slow has no
+// such collective, however long the others wait for it.
+#pragma once
+
+#include "harness/sweep/execution.h"
+#include "harness/sweep/pairing.h"
+
+namespace oomfuzz::sweep {
+
+class RankReader {
+ public:
+  // Of a run with no fault, all parameters that ever differ are listed; otherwise the last.
+  RankReader(const records::Ranks& ranks, bool has_fault);
+
+  // False if the record is also one for whoever reads the failed rank.
+  bool take(int rank, const records::Record& record);
+  void exited(const records::RankExited& exited);
+
+  // Then it is for the command to end the job.
+  [[nodiscard]] bool is_over() const;
+
+  // Makes the execution read as if the failed rank had been the whole job.
+  void conclude(Execution& execution) const;
+
+ private:
+  struct Rank {
+    std::optional<records::Ended> ended;
+    std::optional<int> wait_status;
+    std::optional<records::Ending> stop;
+    int steps_at_stop = 0;
+    int beats_since_stop = 0;
+    std::string line;
+    int still_beats = 0;
+    int steps = 0;
+    std::pair<std::int64_t, int> moment;  // collectives so far, and steps since the last
+
+    [[nodiscard]] bool lost_peer() const;
+    [[nodiscard]] bool has_ended() const { return ended || wait_status; }
+    [[nodiscard]] bool has_failed() const;
+  };
+
+  void add_replica(int rank, const records::Replica& replica);
+  [[nodiscard]] bool is_deadlocked() const;
+  [[nodiscard]] bool has_seen_enough() const;
+  [[nodiscard]] std::optional<int> rank_to_blame() const;
+
+  records::Ranks options_;
+  bool has_fault_;
+  std::vector<Rank> ranks_;
+  Pairing pairing_;
+  std::map<std::pair<std::int64_t, int>, std::vector<model::State>> replicas_;  // by moment
+  std::int64_t compared_ = 0;
+  std::set<std::string> unlike_;
+};
+
+}  // namespace oomfuzz::sweep

@@ -1,0 +1,62 @@
+"""What is different for a program that is one rank of a distributed job."""
+
+import inspect
+import os
+import re
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable
+from types import FrameType
+from typing import Any
+
+from torch.distributed import distributed_c10d
+
+from oomfuzz._worker.landmarks import LIBRARIES, MACHINERY
+
+_LOST_PEER = re.compile(r"(?s)gloo.*(Connection (closed|reset) by peer|Broken pipe|Socket closed)")
+
+
+def keep_to_own_port() -> None:
+    """A port that the program names would be shared with the trials beside this one."""
+    address = {name: os.environ[name] for name in ("MASTER_ADDR", "MASTER_PORT")}
+    rendezvous = distributed_c10d.rendezvous  # type: ignore[attr-defined]
+
+    def at_own_port(url: str, *arguments: Any, **options: Any) -> Any:
+        os.environ.update(address)
+        return rendezvous("env://" if url.startswith("tcp:") else url, *arguments, **options)
+
+    distributed_c10d.rendezvous = at_own_port  # type: ignore[attr-defined]
+
+
+def use_gloo(remark: Callable[[str], None]) -> None:
+    make_group = distributed_c10d._new_process_group_helper
+
+    def with_gloo(*arguments: Any, **options: Any) -> Any:
+        call = inspect.signature(make_group).bind(*arguments, **options)
+        asked = str(call.arguments["backend"])
+        if "nccl" in asked or asked == "undefined":
+            what = "asks for NCCL" if "nccl" in asked else "leaves the backend to PyTorch"
+            remark(f"The program {what}, and was given gloo.")
+            call.arguments.update(backend=distributed_c10d.Backend("gloo"), backend_options=None)
+        return make_group(*call.args, **call.kwargs)
+
+    distributed_c10d._new_process_group_helper = with_gloo
+
+
+def _line(innermost_first: Iterable[tuple[FrameType, int]]) -> str:
+    lines = [f"{frame.f_code.co_filename}:{line}" for frame, line in innermost_first]
+    outside = [line for line in lines if not line.startswith(("<", *MACHINERY))]
+    return next((line for line in outside if not line.startswith(LIBRARIES)), "")
+
+
+def main_line() -> str:
+    """The program's own innermost line on the main thread; empty once it has ended."""
+    frame = sys._current_frames().get(threading.main_thread().ident or 0)
+    return _line(traceback.walk_stack(frame)) if frame else ""
+
+
+def line_of_lost_peer(error: BaseException) -> str | None:
+    if not any(isinstance(text, str) and _LOST_PEER.search(text) for text in error.args):
+        return None
+    return _line(reversed(list(traceback.walk_tb(error.__traceback__))))

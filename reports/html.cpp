@@ -1,0 +1,150 @@
+#include "reports/html.h"
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "harness/model/wording.h"
+#include "reports/example.h"
+#include "reports/exit_status.h"
+#include "reports/scores.h"
+#include "reports/terminal.h"
+#include "reports/text.h"
+
+namespace oomfuzz::reports {
+namespace {
+
+using Json = nlohmann::json;
+using Text = std::optional<std::string>;
+
+constexpr std::string_view page =
+#include "page.inc"
+    ;
+
+Json text(const Text& value) { return value ? Json(printable(*value)) : Json(); }
+
+template <typename Enum>
+Text name_if(const std::optional<Enum>& value) {
+  return value ? Text(model::name_of(*value)) : std::nullopt;
+}
+
+// Rows refer to what they share by its place in a list.
+class Shared {
+ public:
+  Json place_of(const std::string& key, const auto& make) {
+    const auto [entry, is_new] = places_.try_emplace(key, places_.size());
+    if (is_new) list.push_back(make());
+    return entry->second;
+  }
+
+  Json list = Json::array();
+
+ private:
+  std::map<std::string, std::size_t> places_;
+};
+
+Text detail_of(const model::Trial& trial) {
+  std::string detail = trial.attribution ? trial.attribution->failure.value_or("") : "";
+  const auto add = [&](const std::string& line) { detail += (detail.empty() ? "" : "\n") + line; };
+  if (trial.signal || trial.outcome == model::Outcome::other_error) add(model::how_it_ended(trial));
+  if (trial.handler) add("handled at " + trial.handler->clause);
+  if (trial.surfaced) add("surfaced in " + in_words(*trial.surfaced));
+  for (const model::RankEnd& rank : trial.ranks) {
+    if (trial.outcome == model::Outcome::hung) add(in_words(rank));
+  }
+  return detail.empty() ? Text() : detail;
+}
+
+Json data_of(const model::Run& run) {
+  Shared places;
+  Shared texts;
+  const auto place = [&](const std::string& site, const model::Truth& truth) {
+    return places.place_of(site + truth.source.value_or(""), [&] {
+      return Json{{"site", text(site)},           {"phase", name_of(truth.phase)},
+                  {"module", text(truth.module)}, {"activity", name_of(truth.activity)},
+                  {"op", text(truth.op)},         {"node", text(truth.node)},
+                  {"source", text(truth.source)}, {"thread", name_of(truth.thread)}};
+    });
+  };
+  const auto shared = [&](const Text& value) {
+    return value ? texts.place_of(*value, [&] { return text(value); }) : Json();
+  };
+
+  Json data{{"title", text(title_of(run))}, {"problem", text(run.problem)}};
+  for (const char* list : {"summary", "notes", "gone", "points", "trials", "findings"}) {
+    data[list] = Json::array();
+  }
+  for (const Row& row : run.torch.empty() ? std::vector<Row>() : summary(run)) {
+    data["summary"].push_back(Json::array({row.at(0), text(row.at(1))}));
+  }
+  for (const std::string& note : run.notes) data["notes"].push_back(text(note));
+  for (const model::KnownFinding& known : run.gone) data["gone"].push_back(text(gone_text(known)));
+  const auto live = model::live_bytes(run.points, 1, std::ssize(run.points));
+  for (const model::Point& point : run.points) {
+    data["points"].push_back({place(point.target.site, point.truth), point.bytes,
+                              live.at(point.nth - 1), point.truth.step, point.truth.micro_batch});
+  }
+  for (const model::Trial& trial : run.trials) {
+    const model::Truth truth = trial.truth.value_or(model::Truth{});
+    const auto& said = trial.attribution;
+    data["trials"].push_back(
+        {trial.key.nth ? Json(*trial.key.nth) : Json(),
+         trial.target && trial.truth ? place(trial.target->site, truth) : Json(), truth.step,
+         truth.micro_batch, shared(trial.fired ? name_if(trial.outcome) : Text()),
+         shared(trial.key.tool), shared(said ? name_of(said->verdict) : Text()),
+         shared(said ? in_words(said->answer) : Text()), shared(detail_of(trial)),
+         shared(name_of(trial.key.error_shape)), trial.round});
+  }
+  for (const model::Finding& finding : run.findings) {
+    const model::FindingKey& key = finding.key;
+    data["findings"].push_back({{"title", text(title_of(key))},
+                                {"kind", name_of(key.kind)},
+                                {"severity", name_of(finding.severity)},
+                                {"known", finding.known},
+                                {"tool", text(key.tool)},
+                                {"phase", text(name_if(key.phase))},
+                                {"message", text(finding.message)},
+                                {"replay", text(finding.replay)},
+                                {"trials", finding.trials}});
+  }
+  data["places"] = std::move(places.list);
+  data["texts"] = std::move(texts.list);
+  return data;
+}
+
+Json board_of(const std::vector<model::Run>& runs) {
+  const Scores scores = scores_of(runs);
+  Json board{{"phases", Json::array()}, {"tools", Json::array()}};
+  for (const model::Phase phase : phases_of(scores)) board["phases"].push_back(name_of(phase));
+  for (const auto& [name, score] : scores) {
+    Json counts = Json::object();
+    for (const auto& [phase, verdicts] : score.counts) {
+      for (const auto& [verdict, count] : verdicts)
+        counts[name_of(phase)][name_of(verdict)] = count;
+    }
+    board["tools"].push_back({{"name", text(name)},
+                              {"version", text(score.tool.version)},
+                              {"not_run", text(score.not_run())},
+                              {"fields", score.fields},
+                              {"micro_batches", score.micro_batches()},
+                              {"counts", counts}});
+  }
+  return board;
+}
+
+}  // namespace
+
+void write_html(std::ostream& file, const std::vector<model::Run>& runs) {
+  const Conclusion conclusion = conclude(runs);
+  Json data{{"verdict", {{"status", conclusion.status}, {"line", conclusion.line}}},
+            {"board", board_of(runs)}};
+  for (const model::Run& run : runs) data["runs"].push_back(data_of(run));
+
+  constexpr std::string_view marker = "/*DATA*/";
+  const std::size_t place = page.rfind(marker);
+  file << page.substr(0, place);
+  // Nothing but a `<` can end the script element that holds it.
+  for (const char byte : data.dump()) byte == '<' ? file << "\\u003c" : file << byte;
+  file << page.substr(place + marker.size());
+}
+
+}  // namespace oomfuzz::reports

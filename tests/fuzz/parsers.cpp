@@ -1,0 +1,65 @@
+// A libFuzzer target for all that the project parses. The first byte chooses the parser. Input may
+// be refused with the project's own errors, and what is accepted must be fit to use.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "harness/cli/command_line.h"
+#include "harness/model/errors.h"
+#include "harness/process/descriptor.h"
+#include "harness/process/mounts.h"
+#include "harness/records/messages.h"
+#include "harness/records/option_files.h"
+#include "harness/records/report_file.h"
+#include "harness/sweep/replay.h"
+#include "reports/html.h"
+#include "reports/junit.h"
+#include "reports/text.h"
+
+namespace oomfuzz {
+namespace {
+
+std::string file_of(const std::string& bytes) {
+  static const int file = memfd_create("input", 0);
+  if (ftruncate(file, 0) != 0 || pwrite(file, bytes.data(), bytes.size(), 0) < 0) std::abort();
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
+void parse(char parser, const std::string& bytes) {
+  std::istringstream lines(bytes);
+  if (parser == 'c') {
+    std::vector<std::string> words;
+    for (std::string word; std::getline(lines, word);) words.push_back(word);
+    cli::parse_command_line(words);
+  } else if (parser == 'r') {
+    const auto runs = records::read_report(file_of(bytes));
+    std::ostringstream out;
+    cli::terminal_text(runs, 0, "oomfuzz");
+    reports::write_junit(out, runs);
+    reports::write_html(out, runs);
+  } else if (parser == 'b') {
+    records::read_baseline(file_of(bytes));
+  } else if (parser == 'w') {
+    for (std::string_view rest = bytes; const auto message = records::take_message(rest);) {
+      records::decode<records::Record>(*message);
+    }
+  } else if (parser == 'm') {
+    process::read_mounts(lines);
+  } else if (const std::string word = sweep::shell_quoted(bytes);
+             reports::printable(word) != word) {
+    std::abort();
+  }
+}
+
+}  // namespace
+}  // namespace oomfuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  try {
+    if (size > 0) oomfuzz::parse(data[0], {data + 1, size - 1});
+  } catch (const oomfuzz::model::InputError&) {
+  } catch (const oomfuzz::model::HarnessError&) {
+  }
+  return 0;
+}

@@ -1,0 +1,92 @@
+"""A sweep that is killed, interrupted or shared out ends as one that is not."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+from leftovers import leftovers, marked, wait_until
+from running import COMMAND, SOURCE, oomfuzz, sweep, write
+
+CASE = SOURCE / "tests/recovery/cases/accum_double_count.py"
+WORDS = "--device", "cpu", "--steps", 1, "--phase", "forward,backward"
+
+
+def findings(report):
+    """With each trial named by its point, since references may come in another order."""
+    return [
+        {**finding, "trials": sorted(report["trials"][i]["nth"] for i in finding["trials"])}
+        for finding in report["findings"]
+    ]
+
+
+@pytest.fixture(scope="module")
+def whole():
+    result = sweep(*WORDS, CASE, status=1)
+    assert result["findings"]
+    return result
+
+
+def stopped_on_the_way(folder, sent, words):
+    report, journal = folder / "run.json", folder / "run.json.journal"
+    words = [COMMAND, "--json", report, "--jobs", "1", *map(str, words)]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, env=marked(folder)) as command:
+        wait_until(lambda: journal.exists() and journal.read_text().count('"trial"') >= 3)
+        command.send_signal(sent)
+    wait_until(lambda: leftovers(folder) == [])
+    saved = json.loads(report.read_text())
+    assert not saved["complete"]
+    lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
+    return report, saved["trials"] + [e["trial"] for e in map(json.loads, lines) if "trial" in e]
+
+
+def test_shards_merge_into_the_whole_though_one_was_killed_and_resumed(tmp_path, whole):
+    first, finished = stopped_on_the_way(tmp_path, signal.SIGKILL, ["--shard", "1/2", *WORDS, CASE])
+    second, merged = tmp_path / "second.json", tmp_path / "merged.json"
+    oomfuzz("--shard", "2/2", "--json", second, *WORDS, CASE, status=(0, 1), cwd=tmp_path)
+    assert "finish it with --resume" in oomfuzz("merge", first, second, status=2).err
+    assert "shard 1/2 is missing" in oomfuzz("merge", second, status=2).err
+    assert "too" in oomfuzz("merge", second, second, status=2).err
+    assert "an option differs" in oomfuzz("--resume", first, CASE, status=2).err
+
+    oomfuzz("--resume", first, status=(0, 1))
+    seconds = {(t["nth"], t["seconds"]) for t in json.loads(first.read_text())["trials"]}
+    assert finished and {(trial["nth"], trial["seconds"]) for trial in finished} <= seconds
+    assert not (tmp_path / "run.json.journal").exists()
+
+    shown = oomfuzz("merge", second, "--json", merged, first, status=1).out
+    assert findings(json.loads(merged.read_text())) == findings(whole.report)
+    assert shown == whole.out
+
+    other = json.loads(second.read_text())
+    other["runs"][0]["identity"] = "0" * 12
+    write(second, json.dumps(other))
+    assert "not of the same run" in oomfuzz("merge", first, second, status=2).err
+
+
+@pytest.mark.slow
+def test_ctrl_c_leaves_a_report_that_opens_and_goes_on(tmp_path, whole):
+    report, finished = stopped_on_the_way(tmp_path, signal.SIGINT, [*WORDS, CASE])
+    assert finished and "INCOMPLETE" in oomfuzz("report", report, status=3).out
+    assert oomfuzz("--resume", report, *WORDS, CASE, status=1).out == whole.out
+    done = report.read_text()
+    oomfuzz("--resume", report, *WORDS, CASE, status=1)
+    assert report.read_text() == done
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scenario", ["tracker_round_trip", "two_devices", "retry_backward"])
+def test_a_scenario_s_shards_know_its_findings(tmp_path, scenario):
+    words = "--scenario", scenario, "--steps", 1
+    one = sweep(*words, status=(0, 3))
+    if one.status == 3:
+        pytest.skip(one["runs"][0]["problem"])
+    files = [tmp_path / f"{index}.json" for index in (1, 2, 3)]
+    for index, file in enumerate(files, 1):
+        oomfuzz(*words, "--shard", f"{index}/3", "--json", file, status=(0, 3))
+    oomfuzz("merge", "--json", tmp_path / "all.json", *files)
+    merged = json.loads((tmp_path / "all.json").read_text())
+    summary = [(f["kind"], f["cause"], f["count"], f["known"]) for f in merged["findings"]]
+    assert (
+        summary == [(f["kind"], f["cause"], f["count"], f["known"]) for f in one["findings"]] != []
+    )

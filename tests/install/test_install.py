@@ -1,0 +1,107 @@
+"""Each way to install gives an oomfuzz that works away from the checkout."""
+
+import os
+import shutil
+import site
+import sys
+import venv
+
+import pytest
+from running import COMMAND, ENVIRONMENT, SOURCE, oomfuzz, run, training_script, write
+
+BUILD = COMMAND.parents[1]
+FAIL_AT = """
+import oomfuzz, pytest, torch
+def test_it(assert_survives_oom):
+    assert "site-packages" in oomfuzz.__file__
+    with oomfuzz.fail_at(), pytest.raises(torch.OutOfMemoryError):
+        torch.ones(4)
+"""
+
+
+def without_nvcc():
+    folders = os.environ["PATH"].split(":")
+    path = ":".join(folder for folder in folders if not shutil.which("nvcc", path=folder))
+    return {"PATH": path, "HOME": os.environ["HOME"]}
+
+
+def new_environment(folder):
+    """With this one's packages, but not its oomfuzz."""
+    venv.create(folder, with_pip=True)
+    (packages,) = folder.glob("lib/python3*/site-packages")
+    write(packages / "packages.pth", site.getsitepackages()[0])
+    return folder / "bin"
+
+
+def pip(programs, *words):
+    run([programs / "pip", *words, "--no-build-isolation"], 0, env=without_nvcc(), timeout=3600)
+
+
+def check_command(command, folder, python):
+    options = {"cwd": folder, "env": without_nvcc()}
+    assert "PASSED" in run([command, "--scenario", "backward_hook"], 0, **options).out
+    script = training_script(folder, f"assert sys.executable == {str(python)!r}\nstep()")
+    assert "PASSED" in run([command, "--sample", "2", script], 0, **options).out
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """Of the working tree, committed or not."""
+    folder = tmp_path_factory.mktemp("clone")
+    files = run(["git", "ls-files", "-co", "--exclude-standard"], 0, cwd=SOURCE).out.splitlines()
+    for file in (file for file in files if (SOURCE / file).exists()):
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(SOURCE / file, folder / file)
+    who = "-c", "user.name=test", "-c", "user.email=test@localhost"
+    for words in (["init"], ["add", "."], [*who, "commit", "-m", "Add everything"]):
+        run(["git", *words], 0, cwd=folder)
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("route", ["wheel", "clone", "git"])
+def test_pip(tmp_path, clone, route):
+    programs = new_environment(tmp_path / "an environment")
+    source = f"git+file://{clone}" if route == "git" else clone
+    if route == "wheel":
+        pip(new_environment(tmp_path / "builder"), "wheel", "--wheel-dir", tmp_path, clone)
+        shutil.rmtree(tmp_path / "builder")
+        (source,) = tmp_path.glob("*.whl")
+    pip(programs, "install", source)
+    check_command(programs / "oomfuzz", tmp_path, programs / "python")
+    test = write(tmp_path / "test_it.py", FAIL_AT)
+    run([programs / "python", "-m", "pytest", test], 0, cwd=tmp_path, env=without_nvcc())
+
+
+@pytest.mark.slow
+def test_cmake_and_the_googletest_example(tmp_path):
+    prefix, example = tmp_path / "prefix", tmp_path / "example"
+    run(["cmake", "--install", BUILD, "--prefix", prefix], 0)
+    check_command(prefix / "bin/oomfuzz", tmp_path, sys.executable)
+    source = SOURCE / "examples/googletest"
+    run(["cmake", "-S", source, "-B", example, f"-DCMAKE_PREFIX_PATH={prefix}"], 0)
+    run(["cmake", "--build", example], 0)
+    run(["ctest", "--test-dir", example, "--output-on-failure", "--no-tests=error"], 0)
+
+
+def test_an_installed_copy_has_its_data_and_no_link_to_the_checkout(tmp_path):
+    run(["cmake", "--install", BUILD, "--prefix", tmp_path], 0)
+    assert run([tmp_path / "bin/oomfuzz", "list"], 0).out == oomfuzz("list").out
+    assert not any(path.is_symlink() for path in tmp_path.rglob("*"))
+
+
+def test_another_pytorch_is_refused_at_once_with_the_cure(tmp_path):
+    write(tmp_path / "torch/__init__.py", "raise SystemExit('it was imported')")
+    write(tmp_path / "torch/version.py", "__version__ = '2.99.0'")
+    environment = {**ENVIRONMENT, "PYTHONPATH": str(tmp_path)}
+    for words in (["--scenario", "forward"], ["exec", tmp_path / "torch/version.py"], ["doctor"]):
+        result = oomfuzz(*words, status=3, env=environment)
+        assert "PyTorch 2.99.0. Rebuild" in result.out + result.err
+
+
+def test_the_doctor_has_a_cure_for_each_thing_that_is_missing(tmp_path):
+    write(tmp_path / "sitecustomize.py", "import sys; sys.modules['traceml'] = None")
+    out = oomfuzz("doctor", env={**ENVIRONMENT, "PYTHONPATH": str(tmp_path)}).out
+    rows = {line.split()[0]: line.split(maxsplit=2)[1:] for line in out.splitlines() if line}
+    assert rows["cpu"][0] == rows["profiler"][0] == rows["worker"][0] == "ok"
+    assert rows["traceml"][0] == "missing" and "pip install" in rows["traceml"][1]
