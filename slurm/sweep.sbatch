@@ -29,14 +29,15 @@ fail() {
   exit 2
 }
 
-changed_at() { stat --format=%y "$1" 2>/dev/null || true; }
+# A finished trial is in the report, its journal or both, and its duration tells it from the others.
+finished_in() { { grep -sho '"seconds":[0-9.e-]*' "$1" "$1.journal" || true; } | sort -u | wc -l; }
 
 # run_shard SHARDS FOLDER COMMAND ARGS...
 run_shard() {
   local shards=$1 report=$2/shard-$SLURM_ARRAY_TASK_ID.json command=$3
   shift 3
   local task=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID before sweep status=0 out_of_time=""
-  before=$(changed_at "$report.journal")
+  before=$(finished_in "$report")
   "$command" --shard "$SLURM_ARRAY_TASK_ID/$shards" --resume "$report" "$@" &
   sweep=$!
   trap 'out_of_time=yes; kill -TERM "$sweep" 2>/dev/null || true' USR1
@@ -48,8 +49,8 @@ run_shard() {
   # A task that no longer counts as running has been requeued already, or cancelled for good.
   if [[ $status == 137 || ($out_of_time && $status -gt 128) ]] &&
     [ "$(squeue --noheader --jobs="$task" --format=%T)" = RUNNING ]; then
-    # A task that got nowhere would get nowhere again, for ever. Each start empties the journal.
-    if [[ -s $report.journal && $(changed_at "$report.journal") != "$before" ]]; then
+    # A task that got nowhere would get nowhere again, for ever.
+    if [ "$(finished_in "$report")" -gt "$before" ]; then
       echo "sweep.sbatch: requeueing shard $SLURM_ARRAY_TASK_ID"
       scontrol requeue "$task"
     else

@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 from running import COMMAND, SOURCE, sweep, write
 
+pytestmark = pytest.mark.slow
+
 SUBMIT = SOURCE / "slurm/sweep.sbatch"
-SWEEP = (
-    "--device",
-    "cpu",
-    "--jobs",
-    1,
-    "--all",
-    SOURCE / "tests/recovery/cases/accum_double_count.py",
-)
+FAULTY = SOURCE / "tests/recovery/cases/accum_double_count.py"
+# So that a shard lasts some seconds, and can be stopped on its way.
+SLOW_STEPS = """\
+import time
+from torch.optim.optimizer import register_optimizer_step_post_hook
+register_optimizer_step_post_hook(lambda *_: time.sleep(0.05))
+"""
 
 
 def submit(cluster, folder, shards, *words):
@@ -45,6 +46,11 @@ def timings(trials):
     return {(trial["nth"], trial["seconds"]) for trial in trials}
 
 
+def planned(report):
+    """In later rounds, each shard's oracles ask for trials of their own."""
+    return [(trial["nth"], trial["outcome"]) for trial in report["trials"] if trial["round"] == 0]
+
+
 def kill_the_command(cluster, task):
     listed = cluster.run("scontrol", "listpids", cluster.job(task)["JobId"]).out
     for pid in re.findall(r"^(\d+)", listed, re.M):
@@ -62,10 +68,12 @@ def warn_of_the_time_limit(cluster, task):
 
 
 def test_stopped_tasks_resume_and_the_merge_equals_one_local_run(cluster, tmp_path):
-    local = sweep(*SWEEP, status=1)
+    script = write(tmp_path / "my train.py", FAULTY.read_text(), SLOW_STEPS)
+    words = "--device", "cpu", "--jobs", 1, "--all", script
+    local = sweep(*words, status=1)
     stops = {1: kill_the_command, 2: preempt, 3: warn_of_the_time_limit}
     folder = tmp_path / "a sweep"
-    array, merge = submit(cluster, folder, len(stops), "--", COMMAND, *SWEEP)
+    array, merge = submit(cluster, folder, len(stops), "--", COMMAND, *words)
     finished = {}
 
     def stop_each_task_on_its_way():
@@ -84,9 +92,7 @@ def test_stopped_tasks_resume_and_the_merge_equals_one_local_run(cluster, tmp_pa
         assert cluster.job(f"{array}_{shard}")["Restarts"] == "1"
         assert finished[shard] < timings(merged["trials"])
     assert merged["findings"] == local["findings"]
-    assert [(trial["nth"], trial["outcome"]) for trial in merged["trials"]] == [
-        (trial["nth"], trial["outcome"]) for trial in local["trials"]
-    ]
+    assert planned(merged) == planned(local)
     assert "wrong_state" in (folder / "report.html").read_text()
     assert "wrong_state" in (folder / "report.xml").read_text()
 
@@ -114,7 +120,7 @@ def test_every_word_arrives_as_it_was_typed(cluster, tmp_path):
 def test_a_killed_task_is_requeued_only_while_it_gets_somewhere(cluster, tmp_path):
     body = """
         [ "$1" != merge ] || exit 0
-        [ -n "$SLURM_RESTART_COUNT" ] || echo trial >"$4.journal"
+        [ -n "$SLURM_RESTART_COUNT" ] || echo '"seconds":0.1' >"$4.journal"
         kill -KILL $$
     """
     array, _ = submit(cluster, tmp_path, 1, "--", stand_in(tmp_path, body), "train.py")
@@ -127,7 +133,7 @@ def test_a_cancelled_task_stays_cancelled(cluster, tmp_path):
     body = """
         [ "$1" != merge ] || exit 0
         trap 'kill -KILL $$' TERM
-        echo trial >"$4.journal"
+        echo '"seconds":0.1' >"$4.journal"
         while :; do sleep 1; done
     """
     array, _ = submit(cluster, tmp_path, 1, "--", stand_in(tmp_path, body), "train.py")
