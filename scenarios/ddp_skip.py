@@ -2,6 +2,9 @@
 
 Nothing fails at once: its next gradients are averaged with the others' for the batch before. At the
 end it is one all-reduce behind, and they wait for it.
+
+The scenario leaves out DDP's own buckets: an OOM while they are rebuilt, in the second forward,
+leaves the reducer corrupt, and the process then dies in varying ways.
 """
 
 import torch

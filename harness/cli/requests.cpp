@@ -177,7 +177,11 @@ std::vector<sweep::Request> requests_for(const CommandLine& line,
   Words choices = installation.scenario_names();
   for (const std::string& name : choices) {
     if (program.scenario == name || program.scenario == "all") {
-      add_for_each_rank(requests, scenario_request(line, name, installation));
+      sweep::Request request = scenario_request(line, name, installation);
+      // Tools are scored against each other in one process.
+      const bool is_for_board = program.scenario == "all" && !request.tools.empty();
+      if (request.ranks == line.request.ranks || !is_for_board)
+        add_for_each_rank(requests, std::move(request));
     }
   }
   choices.emplace_back("all");

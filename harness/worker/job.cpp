@@ -50,6 +50,7 @@ class ProgramRun final : agent::Host {
         agent_(job, device, reader_, channel, trunk, *this, rank),
         recovery_(job, models_.finder(), agent_, channel),
         calls_(agent_.tracker(), reader_, models_) {
+    helper("warm_up", "mend_thread_pool")();
     helper("habits", "run_compiled_code_eagerly")(remark_);
     if (job.ranks) {
       helper("ranks", "keep_to_own_port")();

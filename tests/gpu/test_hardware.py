@@ -59,7 +59,7 @@ def verdicts(report):
 @needs_gpu
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_scenario_goes_as_on_vgpu(scenario):
-    if scenario == "two_devices" and REAL_GPUS < 2:
+    if scenario.startswith(("two_devices", "ddp_")) and REAL_GPUS < 2:
         pytest.skip("this machine has one GPU")
     words = ["--scenario", scenario, "--sample", 12]
     virtual = sweep(*words, "--gpu", architecture(), status=(0, 3))

@@ -130,7 +130,7 @@ void share_states(model::Run& run, const model::Run& original) {
   }
 }
 
-RC_GTEST_PROP(Files, AReportAndItsBaselineReadBackWhole, ()) {
+RC_GTEST_PROP(Saving, AReportAndItsBaselineReadBackWhole, ()) {
   model::Run run = with_evidence();
   sweep::wrap_up(run);
   const process::ScratchFolder folder;
@@ -145,7 +145,7 @@ RC_GTEST_PROP(Files, AReportAndItsBaselineReadBackWhole, ()) {
   RC_ASSERT(records::read_baseline(folder.path() / "known") == baseline);
 }
 
-RC_GTEST_PROP(Files, AJournalThatIsCutAnywhereKeepsItsWholeLines, ()) {
+RC_GTEST_PROP(Saving, AJournalThatIsCutAnywhereKeepsItsWholeLines, ()) {
   const model::Run run = with_evidence();
   const process::ScratchFolder folder;
   const auto file = folder.path() / "run.journal";

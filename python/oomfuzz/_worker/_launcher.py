@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 from collections.abc import Callable
+from unittest import mock
 
 from torch.distributed import TCPStore
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
@@ -39,18 +40,23 @@ def launch(count: int, keep: Callable[[int], bool]) -> None:
     )
     os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     logging.disable()  # its account of a failure would bury the rank's own
-    config = LaunchConfig(
-        min_nodes=1,
-        max_nodes=1,
-        nproc_per_node=count,
-        run_id="oomfuzz",
-        rdzv_backend="static",
-        rdzv_endpoint=f"{_LOOPBACK}:{store.port}",
-        rdzv_configs={"rank": 0},
-        local_addr=_LOOPBACK,
-        max_restarts=0,
-        monitor_interval=0.02,
-        start_method="fork",
-    )
+    # It would start CUDA to look for NUMA nodes, and CUDA does not survive a fork.
+    with (
+        mock.patch("torch.accelerator.is_available", bool),
+        mock.patch("torch.cuda.is_available", bool),
+    ):
+        config = LaunchConfig(
+            min_nodes=1,
+            max_nodes=1,
+            nproc_per_node=count,
+            run_id="oomfuzz",
+            rdzv_backend="static",
+            rdzv_endpoint=f"{_LOOPBACK}:{store.port}",
+            rdzv_configs={"rank": 0},
+            local_addr=_LOOPBACK,
+            max_restarts=0,
+            monitor_interval=0.02,
+            start_method="fork",
+        )
     with contextlib.suppress(ChildFailedError):
         elastic_launch(config, rank)()

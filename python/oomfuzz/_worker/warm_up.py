@@ -94,6 +94,11 @@ def warm_up(script: str | None) -> None:
     gc.freeze()
 
 
+def mend_thread_pool() -> None:
+    """PyTorch rebuilds it at its first use after a fork, and aborts if two threads do so at once."""
+    torch._C.set_num_threads(1)  # type: ignore[attr-defined]
+
+
 def use_scratch(folder: bytes) -> None:
     """DataLoader workers are killed with their trial, too early to remove their sockets."""
     config = multiprocessing.current_process()._config  # type: ignore[attr-defined]
