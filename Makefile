@@ -6,6 +6,7 @@ BUILD = cmake --build build --parallel $(JOBS)
 .PHONY: build demo test test-all lint bench setup command
 
 build: setup
+	@scripts/setup browser
 	@$(BUILD)
 
 demo: command

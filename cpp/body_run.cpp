@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 #include <c10/util/Exception.h>
 #include <c10/util/Type.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -10,6 +11,7 @@
 #include "cpp/native_stack.h"
 #include "harness/agent/agent.h"
 #include "harness/agent/fork_server.h"
+#include "harness/process/inspection.h"
 #include "oomfuzz/oomfuzz.h"
 
 namespace oomfuzz::cpp {
@@ -17,6 +19,20 @@ namespace {
 
 using records::Ended;
 using records::Ending;
+
+// What the test has open leads past the private files, and shares its offset with every trial.
+void reopen_files() {
+  for (const process::OpenFile& file : process::open_files()) {
+    if (!S_ISREG(file.type)) continue;
+    const std::filesystem::path link = "/proc/self/fd/" + std::to_string(file.fd);
+    const std::filesystem::path path = std::filesystem::read_symlink(link);
+    const process::Descriptor own(process::checked(
+        open((std::filesystem::exists(path) ? path : link).c_str(), fcntl(file.fd, F_GETFL)),
+        "reopen " + path.string()));
+    lseek(own.get(), lseek(file.fd, 0, SEEK_CUR), SEEK_SET);
+    dup2(own.get(), file.fd);
+  }
+}
 
 class BodyRun final : agent::Host {
  public:
@@ -90,6 +106,8 @@ void serve_body(int socket, model::Device device, const std::function<void()>& b
     channel.send(records::Began{OOMFUZZ_TORCH});
     try {
       at::set_num_threads(1);
+      reopen_files();
+      std::atexit([] { _exit(1); });  // a function that exits has not returned
       (new BodyRun(assignment.start.job, device, channel))->run(body, handler);
     } catch (const std::exception& error) {
       channel.send(Ended{Ending::broke, model::Error{"the sweep failed", error.what()}});

@@ -55,23 +55,23 @@ void refuse_what_needs_a_script(const cli::CommandLine& line, const fs::path& pr
   }
 }
 
-sweep::Host host_for(const std::function<void()>& body, const Caller& caller,
-                     const fs::path& program) {
+sweep::Function function_for(const std::function<void()>& body, const Caller& caller,
+                             const fs::path& program) {
   const std::string place = caller.file + (":" + std::to_string(caller.line));
   const model::Handler handler{model::without_folder(caller.file), caller.file, caller.line, place};
-  sweep::Host host{[&body, handler](int socket, Device device) {
+  sweep::Function function{[&body, handler](int socket, Device device) {
     cpp::serve_body(socket, device, body, handler);
   }};
   for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"}) {
     const char* value = std::getenv(name);
     if (value != nullptr && device_of_this_process() != Device::cpu) {
-      host.head += name + ("=" + sweep::shell_quoted(value)) + ' ';
+      function.head += name + ("=" + sweep::shell_quoted(value)) + ' ';
     }
   }
-  host.head += "OOMFUZZ_OPTIONS='";
-  host.tail = "' " + sweep::shell_quoted(program);
-  for (const std::string& word : caller.arguments) host.tail += ' ' + sweep::shell_quoted(word);
-  return host;
+  function.head += "OOMFUZZ_OPTIONS='";
+  function.tail = "' " + sweep::shell_quoted(program);
+  for (const std::string& word : caller.arguments) function.tail += ' ' + sweep::shell_quoted(word);
+  return function;
 }
 
 Report report_of(const cli::Runs& runs) {
@@ -103,13 +103,13 @@ Report sweep_function(const std::function<void()>& body, std::vector<std::string
   options.push_back(program);
   const cli::CommandLine line = cli::parse_command_line(options);
   refuse_what_needs_a_script(line, program);
-  line.outputs.check();
+  line.check_outputs();
   const auto known = line.baseline ? records::read_baseline(*line.baseline) : model::Baseline();
 
   const sweep::Installation installation(own_file());
   sweep::Request request = cli::common_request(line, installation);
   request.device.device = request.device.device.value_or(device_of_this_process());
-  request.program.host = host_for(body, caller, program);
+  request.program.function = function_for(body, caller, program);
   sweep::Listener quiet;
   cli::Runs runs{sweep::sweep(request, installation, quiet)};
   oracles::apply_baseline(known, runs.front());

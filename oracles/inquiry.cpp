@@ -28,13 +28,13 @@ const model::Control* Inquiry::control(const model::ControlKey& key) {
 }
 
 void Inquiry::find(const model::FindingKey& key, model::Severity severity,
-                   const model::Trial* trial, std::string message, double rank) {
-  const auto [entry, is_new] = findings_.try_emplace(key, model::Finding{key, severity}, rank);
+                   const model::Trial* trial, std::string message, double weight) {
+  const auto [entry, is_new] = findings_.try_emplace(key, model::Finding{key, severity}, weight);
   auto& [finding, best] = entry->second;
-  const bool is_example = is_new || rank > best;
+  const bool is_example = is_new || weight > best;
   if (is_example) {
     finding.message = std::move(message);
-    best = rank;
+    best = weight;
   }
   if (trial == nullptr) return;
   auto& trials = finding.trials;

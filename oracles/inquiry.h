@@ -30,10 +30,10 @@ class Inquiry {
   // Without asking for it.
   [[nodiscard]] const model::Trial* known(const model::TrialKey& key) const;
 
-  // Trials with the same key make one finding. The one of highest `rank`, or else the first, gives
-  // the message and is replayed. `trial` is null for what shows with no fault.
+  // Trials with the same key make one finding. The one of highest `weight`, or else the first,
+  // gives the message and is replayed. `trial` is null for what shows with no fault.
   void find(const model::FindingKey& key, model::Severity severity, const model::Trial* trial,
-            std::string message, double rank = 0);
+            std::string message, double weight = 0);
   // Something that the run could not show.
   void note(const std::string& text);
 

@@ -25,6 +25,7 @@ for x in own_batches(device, 6):
     if failures.item():
         continue
     for parameter in model.parameters():
+        assert parameter.grad is not None
         dist.all_reduce(parameter.grad)
     optimizer.step()
 dist.destroy_process_group()

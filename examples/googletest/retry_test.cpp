@@ -5,6 +5,7 @@
 #include <oomfuzz/gtest.h>
 #include <torch/optim/sgd.h>
 
+#include <fstream>
 #include <set>
 
 namespace {
@@ -49,6 +50,18 @@ TEST(Retry, CountsAGradientTwiceUnlessItZeroesFirst) {
 
 TEST(Retry, DoesNotCoverTheOptimizer) {
   EXPECT_FALSE(oomfuzz::survives([] { train(true); }, {"--phase", "optimizer_step"}));
+}
+
+TEST(Sweep, LeavesAFileThatTheTestHasOpenAsItWas) {
+  const std::string path = testing::TempDir() + "oomfuzz-log-" + std::to_string(getpid());
+  std::ofstream log(path);
+  const auto logging = [&] {
+    EXPECT_EQ((log << "step" << std::flush).tellp(), 4);
+    train(true);
+  };
+  EXPECT_TRUE(oomfuzz::survives(logging, {"--module", "fc1"}));
+  EXPECT_EQ(std::ifstream(path).peek(), EOF);
+  std::remove(path.c_str());
 }
 
 TEST(Sweep, KnowsPhasesModulesAndOperators) {

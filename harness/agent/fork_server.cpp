@@ -107,7 +107,7 @@ class Server {
     dup2(output.get(), STDERR_FILENO);
     for (Descriptor* inherited : {&output, &socket_, &exits_}) *inherited = Descriptor();
     try {
-      if (files_) files_->enter(scratch_.make(std::to_string(assignment.start.id)));
+      if (files_) files_->enter(assignment.home());
     } catch (const std::exception& error) {
       process::write_all(STDERR_FILENO, error.what());
       _exit(1);
@@ -138,7 +138,7 @@ class Server {
   const ForkHooks& hooks_;
   sigset_t child_signal_{};
   Descriptor exits_;
-  process::ScratchFolder scratch_;
+  process::ScratchFolder scratch_{std::getenv(process::scratch_variable)};
   std::optional<process::PrivateFiles> files_;
   process::Descendants descendants_;
   std::map<pid_t, int> jobs_;

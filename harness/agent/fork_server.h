@@ -18,6 +18,11 @@ struct Assignment {
   std::string scratch;                      // a folder that is removed when the server ends
   process::PrivateFiles* files = nullptr;   // null if its writes are real
   std::vector<process::Descriptor> others;  // a trunk's socket, or the ranks' record pipes
+
+  // Of its private files.
+  [[nodiscard]] std::filesystem::path home() const {
+    return scratch + "/" + std::to_string(start.id);
+  }
 };
 
 struct ForkHooks {

@@ -131,6 +131,15 @@ void check_sweep(const CommandLine& line) {
 
 }  // namespace
 
+void CommandLine::check_outputs() const {
+  std::vector<std::filesystem::path> inputs = reports;
+  for (const auto& path : {baseline, write_baseline, request.check}) {
+    if (path) inputs.push_back(*path);
+  }
+  if (!request.program.words.empty()) inputs.emplace_back(request.program.words[0]);
+  outputs.check(inputs);
+}
+
 CommandLine parse_command_line(Words words) {
   CommandLine line{.words = words};
   const std::map<std::string, Command> commands{{"exec", Command::exec},

@@ -24,6 +24,8 @@ struct CommandLine {
   std::optional<std::filesystem::path> resume;
   Outputs outputs;
   std::vector<std::filesystem::path> reports;  // to show or to merge
+
+  void check_outputs() const;
 };
 
 // `words` are those after the command's name. Throws InputError.

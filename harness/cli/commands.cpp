@@ -104,7 +104,7 @@ int publish(const Runs& runs, std::size_t shown, const Outputs& outputs, const K
 int run_sweeps(const CommandLine& line, const Installation& installation) {
   const auto requests = requests_for(line, installation);
   Known known(line, installation);
-  line.outputs.check();
+  line.check_outputs();
   Runs runs;
   for (const sweep::Request& request : requests)
     runs.push_back(sweep::unbegun(request, installation));
@@ -119,21 +119,19 @@ int run_sweeps(const CommandLine& line, const Installation& installation) {
     }
     try {
       Recorder recorder(line.outputs.json, runs, index, known.entries());
-      if (!runs[index].complete) {
-        runs[index] = sweep::sweep(requests[index], installation, recorder, runs[index]);
-      }
+      runs[index] = sweep::sweep(requests[index], installation, recorder, runs[index]);
     } catch (const model::HarnessError&) {
       if (sweep::interruption() == 0) throw;
     }
     known.apply(runs[index]);
-    if (!runs[index].complete) break;
+    if (!runs[index].complete || sweep::interruption() != 0) break;
   }
   return publish(runs, shown, line.outputs, &known, installation);
 }
 
 int merge_shards(const CommandLine& line, const Installation& installation) {
   Known known(line, installation);
-  line.outputs.check();
+  line.check_outputs();
   Runs runs = merge(line.reports);
   if (line.baseline || line.write_baseline) {
     for (model::Run& run : runs) known.apply(run);
@@ -145,10 +143,7 @@ int run_once(const CommandLine& line, const Installation& installation) {
   const sweep::Request request = requests_for(line, installation).front();
   const model::Device device =
       sweep::choose_device(request.device, installation.has_cuda(), sweep::count_real_gpus());
-  if (const auto option = sweep::option_needing_gpu(request);
-      option && device == model::Device::cpu) {
-    throw model::InputError(*option + " needs the device vgpu or cuda.");
-  }
+  if (const auto why = sweep::why_not_on(device, request)) throw model::InputError(*why);
   const int status = sweep::exec_program({installation, request.program, device, request.device});
   if (WIFEXITED(status)) return WEXITSTATUS(status);
 
@@ -176,7 +171,7 @@ int run_command(const CommandLine& line) {
     case Command::exec:
       return run_once(line, installation);
     case Command::report:
-      line.outputs.check();
+      line.check_outputs();
       return publish(records::read_report(line.reports.at(0)), 0, line.outputs, nullptr,
                      installation);
     case Command::merge:

@@ -5,8 +5,8 @@
 #include "harness/records/option_files.h"
 #include "harness/sweep/containment.h"
 #include "harness/sweep/devices.h"
-#include "harness/sweep/inspection.h"
 #include "harness/sweep/python.h"
+#include "harness/sweep/tool_inspection.h"
 #include "reports/text.h"
 
 namespace oomfuzz::cli {

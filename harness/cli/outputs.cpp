@@ -14,14 +14,21 @@ namespace oomfuzz::cli {
 
 namespace fs = std::filesystem;
 
-void Outputs::check() const {
+void Outputs::check(const std::vector<fs::path>& inputs) const {
   std::set<fs::path> seen;
+  for (const fs::path& input : inputs) {
+    std::error_code ignored;
+    seen.insert(fs::weakly_canonical(fs::absolute(input, ignored), ignored));
+  }
   for (const auto& path : {json, junit, html}) {
     if (!path) continue;
     records::check_writable(*path);
+    if (path->extension() == ".py")
+      throw model::InputError("a report is not written to the Python file " + path->string());
     if (!records::is_special(*path) &&
         !seen.insert(fs::weakly_canonical(fs::absolute(*path))).second) {
-      throw model::InputError(path->string() + " is named for two reports; give each its own file");
+      throw model::InputError(path->string() +
+                              " is named twice; give each report a file of its own");
     }
   }
 }

@@ -17,8 +17,8 @@ struct Outputs {
   std::optional<std::filesystem::path> junit;
   std::optional<std::filesystem::path> html;
 
-  // Throws InputError, so that no sweep is run for nothing.
-  void check() const;
+  // Throws InputError, so that no sweep is run for nothing and none of `inputs` is overwritten.
+  void check(const std::vector<std::filesystem::path>& inputs) const;
   // Tries each, and returns what went wrong.
   [[nodiscard]] std::vector<std::string> write(const Runs& runs) const;
 };

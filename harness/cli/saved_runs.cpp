@@ -85,6 +85,9 @@ void resume(const fs::path& file, Runs& runs) {
   auto why = why_foreign(runs, saved);
   if (!why && saved.front().shard != runs.front().shard) why = "it is another shard";
   if (why) throw InputError(fmt::format("cannot resume {}: {}", file.string(), *why));
+  if (std::all_of(saved.begin(), saved.end(), std::mem_fn(&model::Run::complete))) {
+    std::cerr << "oomfuzz: that sweep had finished, so no trial is run\n";
+  }
   records::read_journal(file, saved);
   runs = std::move(saved);
 }
@@ -95,11 +98,19 @@ CommandLine with_saved_words(const CommandLine& line) {
   if (saved.words.empty()) {
     throw InputError("cannot resume " + file.string() + " alone: give its whole command line");
   }
-  std::vector<std::string> words = line.words;
-  words.insert(words.end(), saved.words.begin(), saved.words.end());
+  constexpr std::array allowed{"--resume", "--json", "--junit", "--html", "--jobs", "--timeout"};
+  for (const std::string& word : line.words) {
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag.starts_with("--") && std::count(allowed.begin(), allowed.end(), flag) == 0) {
+      throw InputError(flag + " does not go with --resume alone: give the whole command line");
+    }
+  }
+  // After the saved options, so that the new ones count.
+  std::vector<std::string> words = saved.words;
+  auto program = words.end() - std::ssize(parse_command_line(words).request.program.words);
+  if (program != words.begin() && program[-1] == "--") --program;
+  words.insert(program, line.words.begin(), line.words.end());
   CommandLine whole = parse_command_line(words);
-  if (line.request.jobs) whole.request.jobs = line.request.jobs;
-  if (line.request.timeout) whole.request.timeout = line.request.timeout;
   whole.resume = file;
   whole.outputs.json = fs::absolute(line.outputs.json.value_or(file));
   if (line.outputs.junit) whole.outputs.junit = fs::absolute(*line.outputs.junit);

@@ -33,11 +33,6 @@ bool is_writable(fs::path folder, const Mounts& mounts) {
   return !mounts.contains(folder) || mounts.at(folder);
 }
 
-bool has_mount_inside(const fs::path& folder, const Mounts& mounts) {
-  const auto next = mounts.upper_bound(folder);
-  return next != mounts.end() && is_within(next->first, folder);
-}
-
 Paths folders_in(const fs::path& folder) {
   Paths found;
   std::error_code ignored;
@@ -70,19 +65,32 @@ bool is_within(const fs::path& path, const fs::path& folder) {
          folder.end();
 }
 
-Paths folders_to_cover(const fs::path& root, const Mounts& mounts, const Paths& places) {
-  if (root.has_relative_path() && !has_mount_inside(root, mounts)) {
-    return is_writable(root, mounts) ? Paths{root} : Paths{};
-  }
+Paths mounts_in(const fs::path& folder, const Mounts& mounts) {
   Paths found;
-  const Paths children = folders_in(root);
+  for (auto next = mounts.upper_bound(folder);
+       next != mounts.end() && is_within(next->first, folder); ++next) {
+    if (found.empty() || !is_within(next->first, found.back())) found.push_back(next->first);
+  }
+  return found;
+}
+
+Paths folders_to_cover(const fs::path& root, const Mounts& mounts, const Paths& places,
+                       bool may_nest) {
+  Paths found;
+  Paths children = mounts_in(root, mounts);
+  if (root.has_relative_path() && children.size() <= (may_nest ? most_siblings : 0)) {
+    std::error_code ignored;
+    if (is_writable(root, mounts) && fs::is_directory(root, ignored)) found.push_back(root);
+  } else {
+    children = folders_in(root);
+  }
   for (const fs::path& child : children) {
     if (children.size() > most_siblings && root.has_relative_path() &&
         std::none_of(places.begin(), places.end(),
                      [&](const fs::path& place) { return is_within(place, child); })) {
       continue;
     }
-    const Paths inner = folders_to_cover(child, mounts, places);
+    const Paths inner = folders_to_cover(child, mounts, places, may_nest);
     found.insert(found.end(), inner.begin(), inner.end());
   }
   return found;

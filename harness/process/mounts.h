@@ -17,9 +17,13 @@ Mounts read_mounts(std::istream& mountinfo);
 // Also if the two are the same.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
 
-// The largest writable folders under `root` that have no mount inside, since an overlay would hide
-// it. Of a folder with very many, only those that lead to one of `places`.
-Paths folders_to_cover(const std::filesystem::path& root, const Mounts& mounts,
-                       const Paths& places);
+// Those strictly inside `folder` that are inside no other such.
+Paths mounts_in(const std::filesystem::path& folder, const Mounts& mounts);
+
+// The largest writable folders under `root`, outer ones first. Unless `may_nest`, which takes
+// root's privileges, none has a mount inside. Of a folder with very many, only those that lead to
+// one of `places`.
+Paths folders_to_cover(const std::filesystem::path& root, const Mounts& mounts, const Paths& places,
+                       bool may_nest);
 
 }  // namespace oomfuzz::process

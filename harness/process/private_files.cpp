@@ -77,20 +77,12 @@ void make_like(const fs::path& original, const fs::path& copy) {
 PrivateFiles::PrivateFiles(Paths writable, Paths places)
     : writable_(std::move(writable)), places_(std::move(places)) {
   std::ifstream mountinfo("/proc/self/mountinfo");
-  const Mounts mounts = read_mounts(mountinfo);
-  for (const char* root : {"/", "/dev/shm"}) {
-    for (const fs::path& folder : folders_to_cover(root, mounts, places_)) {
-      if (std::none_of(writable_.begin(), writable_.end(),
-                       [&](const fs::path& real) { return is_within(folder, real); })) {
-        covers_.push_back({folder});
-      }
-    }
-  }
+  mounts_ = read_mounts(mountinfo);
 }
 
 void PrivateFiles::enter(const fs::path& home) {
-  const bool had_the_right = unshare(CLONE_NEWNS) == 0;
-  if (!had_the_right) enter_user_namespace();
+  checked(mkdir(home.c_str(), S_IRWXU), "make the folder " + home.string());
+  if (unshare(CLONE_NEWNS) != 0) enter_user_namespace();
   checked(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
   sparing(writable_, [] {
     checked(set_read_only("/", whole_tree, true), "make the mounts read-only (Linux 5.12 can)");
@@ -103,6 +95,14 @@ void PrivateFiles::enter(const fs::path& home) {
   privileged_ = setxattr(home.c_str(), "trusted.oomfuzz", "", 0, 0) == 0;
   if (!privileged_ && setxattr(home.c_str(), "user.oomfuzz", "", 0, 0) != 0) umount(home.c_str());
   home_ = open_folder(home);
+  for (const char* root : {"/", "/dev/shm"}) {
+    for (const fs::path& folder : folders_to_cover(root, mounts_, places_, privileged_)) {
+      if (std::none_of(writable_.begin(), writable_.end(),
+                       [&](const fs::path& real) { return is_within(folder, real); })) {
+        covers_.push_back({folder});
+      }
+    }
+  }
   covers_ = lay("first");
   checked(covers_.empty() ? -1 : 0, "mount an overlay");
 }
@@ -145,9 +145,13 @@ std::vector<PrivateFiles::Cover> PrivateFiles::lay(const char* name) {
   std::vector<Cover> made;
   sparing(hidden, [&] {
     for (const Cover& cover : covers_) {
-      if (overlay(cover.folder, layer_path(name) / std::to_string(&cover - covers_.data()))) {
-        made.push_back({cover.folder, device_of(cover.folder)});
-      }
+      Paths inner = mounts_in(cover.folder, mounts_);
+      std::erase_if(inner, [&](const fs::path& gone) { return !fs::exists(gone, ignored); });
+      sparing(inner, [&] {
+        if (overlay(cover.folder, layer_path(name) / std::to_string(&cover - covers_.data()))) {
+          made.push_back({cover.folder, device_of(cover.folder)});
+        }
+      });
     }
   });
   fs::current_path(working_folder, ignored);  // which is still the one beneath
@@ -176,6 +180,13 @@ bool PrivateFiles::overlay(const fs::path& folder, const fs::path& layer) const 
 
 fs::path PrivateFiles::layer_path(const char* name) const { return path_of(home_) + '/' + name; }
 
+std::int64_t private_bytes(const fs::path& home) {
+  std::error_code failed;
+  const fs::space_info space = fs::space(home, failed);
+  const bool is_own_mount = !failed && device_of(home) != device_of(home.parent_path());
+  return is_own_mount ? static_cast<std::int64_t>(space.capacity - space.free) : 0;
+}
+
 Paths writable_from_environment() {
   const char* value = std::getenv(writable_variable);
   std::istringstream folders(value != nullptr ? value : "");
@@ -192,7 +203,7 @@ std::optional<std::string> why_no_private_files() {
   const pid_t child = checked(fork(), "fork");
   if (child == 0) {
     try {
-      PrivateFiles({scratch.path()}, {}).enter(scratch.make("layer"));
+      PrivateFiles({scratch.path()}, {}).enter(scratch.path() / "layer");
       _exit(0);
     } catch (const std::exception& error) {
       write_all(said.writer.get(), error.what());

@@ -22,7 +22,7 @@ class PrivateFiles {
   // write. All are canonical.
   PrivateFiles(Paths writable, Paths places);
 
-  // In a process with one thread. `home` is an empty folder under one that is writable; remove it
+  // In a process with one thread. It makes the folder `home`, under one that is writable; remove it
   // once the process has ended. Throws HarnessError.
   void enter(const std::filesystem::path& home);
 
@@ -48,10 +48,14 @@ class PrivateFiles {
 
   Paths writable_;
   Paths places_;
+  Mounts mounts_;
   std::vector<Cover> covers_;
   Descriptor home_;
   bool privileged_ = false;
 };
+
+// The memory that the layers take, for a process that has entered with this `home`.
+std::int64_t private_bytes(const std::filesystem::path& home);
 
 // The folders in OOMFUZZ_WRITABLE, between colons. With / among them, all writes are real.
 constexpr const char* writable_variable = "OOMFUZZ_WRITABLE";

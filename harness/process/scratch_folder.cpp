@@ -28,10 +28,4 @@ ScratchFolder::ScratchFolder() {
   path_ = name;
 }
 
-fs::path ScratchFolder::make(const std::string& name) const {
-  fs::path folder = path_ / name;
-  checked(mkdir(folder.c_str(), S_IRWXU), "make the folder " + folder.string());
-  return folder;
-}
-
 }  // namespace oomfuzz::process

@@ -6,20 +6,23 @@
 
 namespace oomfuzz::process {
 
+// By which the command tells its worker.
+constexpr const char* scratch_variable = "OOMFUZZ_SCRATCH";
+
 // Also folders that allow no access. Never throws.
 void remove_tree(const std::filesystem::path& folder);
 
 class ScratchFolder {
  public:
   ScratchFolder();
+  // One that another process made, and may not live to remove.
+  explicit ScratchFolder(std::filesystem::path path) : path_(std::move(path)) {}
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() { remove_tree(path_); }
 
   // Canonical.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  // A new folder in it.
-  [[nodiscard]] std::filesystem::path make(const std::string& name) const;
 
  private:
   std::filesystem::path path_;

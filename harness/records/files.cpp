@@ -40,7 +40,9 @@ Json parse(auto& input, const TakeItem& take) {
 
 bool is_special(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored);
+  const std::string name = path;
+  return fs::is_other(path, ignored) || name.starts_with("/dev/std") ||
+         name.starts_with("/dev/fd/") || name.starts_with("/proc/self/fd/");
 }
 
 Json parse_json(const std::string& text) { return parse(text, {}); }
@@ -92,7 +94,7 @@ void write_file(const fs::path& path, const std::function<void(std::ostream&)>& 
   const bool in_place = is_special(path);
   const fs::path target = in_place ? path : fs::weakly_canonical(path);
   const fs::path draft = in_place ? path : fs::path(target) += "." + std::to_string(getpid());
-  std::ofstream file(draft);
+  std::ofstream file(draft, in_place ? std::ios::app : std::ios::trunc);
   if (file) write(file);
   if (file) file.close();
   if (file && (in_place || rename(draft.c_str(), target.c_str()) == 0)) return;

@@ -33,7 +33,7 @@ void check_format(const nlohmann::ordered_json& json, int newest);
 // Throws InputError if `write_file` would fail, so that no sweep is run for nothing.
 void check_writable(const std::filesystem::path& path);
 
-// A device or a pipe.
+// A device, a pipe, or a name for an open descriptor.
 bool is_special(const std::filesystem::path& path);
 
 // Replaces a regular file atomically; a device or a pipe is written in place.

@@ -55,6 +55,10 @@ void members(auto& visit, Freed& freed) {
   visit("step", freed.step);
 }
 void members(auto& visit, LeafRan& leaf) { visit("module", leaf.module); }
+void members(auto& visit, Footprint& footprint) {
+  visit("modules", footprint.modules);
+  visit("private_bytes", footprint.private_bytes);
+}
 void members(auto& visit, Remark& remark) { visit("text", remark.text); }
 void members(auto& visit, UsesAllocator& uses) { visit("mode", uses.mode); }
 void members(auto& visit, Checked& checked) {
@@ -115,7 +119,10 @@ void members(auto& visit, Collective& collective) {
   visit("step", collective.step);
   visit("passes", collective.passes);
 }
-void members(auto& visit, Stands& stands) { visit("line", stands.line); }
+void members(auto& visit, Stands& stands) {
+  visit("line", stands.line);
+  visit("may_wait", stands.may_wait);
+}
 void members(auto& visit, Replica& replica) {
   visit("step", replica.step);
 

@@ -130,6 +130,11 @@ struct LeafRan {
 // In a trial, only after the fault, and only if it trained anything.
 struct Stepped {};
 struct ReadFromFolder {};
+// At the end of a census.
+struct Footprint {
+  std::string modules;  // a hash of the program's own that it has imported
+  std::int64_t private_bytes = 0;
+};
 struct Remark {
   std::string text;
 };
@@ -224,6 +229,7 @@ constexpr std::chrono::milliseconds heartbeat{100};
 // At each heartbeat: where a rank's main thread is.
 struct Stands {
   std::string line;
+  bool may_wait = true;  // for a send or a receive, which it might only have posted
 };
 // A rank has taken a step. It leaves its parameters out after `Ranks::last_step`.
 struct Replica {
@@ -265,11 +271,11 @@ struct Ended {
 };
 
 using Record =
-    std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Remark, UsesAllocator,
-                 Checked, RanOut, Fired, Surfaced, Raised, FailedAgain, Handled, Retried, Resumed,
-                 Lingered, UsesHalfPrecision, Checkpointed, CheckFailed, ProbeFailed, PassBegan,
-                 PassEnded, ToolRead, ToolCalled, ToolReturned, ToolInspected, Collective, Stands,
-                 Replica, RankExited, Ended>;
+    std::variant<Began, Allocated, Freed, LeafRan, Stepped, ReadFromFolder, Footprint, Remark,
+                 UsesAllocator, Checked, RanOut, Fired, Surfaced, Raised, FailedAgain, Handled,
+                 Retried, Resumed, Lingered, UsesHalfPrecision, Checkpointed, CheckFailed,
+                 ProbeFailed, PassBegan, PassEnded, ToolRead, ToolCalled, ToolReturned,
+                 ToolInspected, Collective, Stands, Replica, RankExited, Ended>;
 
 // `Message` is Order, Reply or Record.
 template <typename Message>

@@ -1,7 +1,7 @@
 add_library(oomfuzz_sweep STATIC aftermath_reader.cpp batch.cpp census.cpp devices.cpp
             environment.cpp exec.cpp installation.cpp intake.cpp interrupt.cpp jobs.cpp launch.cpp
             notes.cpp plan.cpp repeats.cpp replay.cpp rounds.cpp schedule.cpp sweep.cpp
-            containment.cpp inspection.cpp pairing.cpp parts.cpp python.cpp rank_reader.cpp
+            containment.cpp tool_inspection.cpp pairing.cpp parts.cpp python.cpp rank_reader.cpp
             trial_reader.cpp worker.cpp)
 cmake_path(GET Python_LIBRARIES PARENT_PATH python_folder)
 set_property(SOURCE python.cpp PROPERTY COMPILE_DEFINITIONS

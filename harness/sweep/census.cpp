@@ -41,6 +41,8 @@ void CensusReader::add(records::Record&& record) {
     census_.allocator = uses->mode;
   } else if (const auto* remark = std::get_if<records::Remark>(&record)) {
     census_.remarks.insert(remark->text);
+  } else if (const auto* footprint = std::get_if<records::Footprint>(&record)) {
+    census_.footprint = *footprint;
   } else if (const auto* began = std::get_if<records::Began>(&record)) {
     census_.torch = began->torch;
   } else if (const auto* failed = std::get_if<records::CheckFailed>(&record)) {

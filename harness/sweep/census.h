@@ -16,6 +16,7 @@ struct Census {
   std::string torch;
   std::optional<model::AllocatorMode> allocator;
   std::set<std::string> remarks;
+  records::Footprint footprint;
   bool read_from_folder = false;
   bool reached_end = false;  // all its ranks did
   records::Ending ending = records::Ending::finished;

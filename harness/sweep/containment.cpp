@@ -38,7 +38,8 @@ std::optional<std::string> failed_write(const Execution& execution) {
   }
   if (says(EROFS) || says(EXDEV) || says(EOVERFLOW)) {
     return "the program's private files could not take a change (" + text +
-           "). Have it write elsewhere, or let it really write there with --writable FOLDER.";
+           "). Have it write elsewhere, or give up the protection of that folder with --writable "
+           "FOLDER.";
   }
   return std::nullopt;
 }

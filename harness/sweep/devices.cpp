@@ -1,5 +1,7 @@
 #include "harness/sweep/devices.h"
 
+#include <cstdlib>
+
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -15,7 +17,7 @@ using model::Device;
 
 int ask_driver() {
   // Under `oomfuzz exec`, the virtual GPU answers to the driver's name.
-  if (dlsym(RTLD_DEFAULT, "oomfuzz_vgpu_load_values") != nullptr) return 0;
+  if (std::getenv("OOMFUZZ_VGPU") != nullptr) return 0;
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
   if (driver == nullptr) return 0;
   auto* init = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
@@ -46,6 +48,11 @@ std::optional<std::string> option_needing_gpu(const Request& request) {
   if (device.limits.reserve > 0) return "--reserve";
   if (device.limits.neighbour > 0) return "--neighbour";
   return std::nullopt;
+}
+
+std::optional<std::string> why_not_on(Device device, const Request& request) {
+  const auto option = device == Device::cpu ? option_needing_gpu(request) : std::nullopt;
+  return option ? std::optional(*option + " needs the device vgpu or cuda.") : std::nullopt;
 }
 
 Device choose_device(const DeviceRequest& request, bool cuda_build, int real_gpus) {

@@ -11,6 +11,9 @@ int count_real_gpus();
 // The first option of the request that has no meaning on `cpu`.
 std::optional<std::string> option_needing_gpu(const Request& request);
 
+// Why the request cannot be met on that device, if so.
+std::optional<std::string> why_not_on(model::Device device, const Request& request);
+
 // Throws InputError if the request cannot be met.
 model::Device choose_device(const DeviceRequest& request, bool cuda_build, int real_gpus);
 

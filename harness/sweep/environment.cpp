@@ -122,7 +122,8 @@ void set_trial_environment(const std::vector<fs::path>& writable, bool distribut
   for (const fs::path& folder : writable) add_to(process::writable_variable, folder, End::back);
   if (distributed) set("OOMFUZZ_DISTRIBUTED", 1);
 
-  // Experiment loggers would record each trial as a run. MLflow falls back on local files.
+  // Experiment loggers would record each trial as a run. None is left unset, for a .env file to
+  // set.
   set("WANDB_MODE", "disabled");
   set("COMET_START_ONLINE", 0);
   set("COMET_MODE", "offline");
@@ -130,10 +131,10 @@ void set_trial_environment(const std::vector<fs::path>& writable, bool distribut
   set("CLEARML_OFFLINE_MODE", 1);
   set("SWANLAB_MODE", "disabled");
   set("HF_HUB_DISABLE_TELEMETRY", 1);
-  for (const char* server :
-       {"MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "SENTRY_DSN"}) {
-    unsetenv(server);
-  }
+  set("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db");
+  set("SENTRY_DSN", "");
+  for (const char* on_the_server : {"MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"})
+    unsetenv(on_the_server);
 }
 
 }  // namespace oomfuzz::sweep

@@ -9,6 +9,8 @@
 
 namespace oomfuzz::sweep {
 
+constexpr std::size_t kept_output = 8192;
+
 enum class Fork { at_point, earlier, at_start };
 
 struct Execution {

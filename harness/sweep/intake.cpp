@@ -11,7 +11,6 @@ namespace {
 
 using process::Descriptor;
 
-constexpr std::size_t kept_output = 8192;
 constexpr int largest_pipe = 1 << 20;
 
 // As much as a pipe can hold, so that a job that prints without end cannot starve the others.

@@ -13,7 +13,7 @@ namespace oomfuzz::sweep {
 
 pid_t start_worker(const Launch& launch, const std::string& mode,
                    const std::function<void()>& prepare) {
-  const Python* python = launch.program.host ? nullptr : &find_python(launch.installation);
+  const Python* python = launch.program.function ? nullptr : &find_python(launch.installation);
   if (python != nullptr && !python->mismatch().empty())
     throw model::HarnessError(python->mismatch());
   std::vector<std::string> words{launch.installation.worker(), mode, name_of(launch.device)};
@@ -27,8 +27,7 @@ pid_t start_worker(const Launch& launch, const std::string& mode,
   const pid_t child = process::checked(fork(), "start the worker");
   if (child != 0) return child;
   prepare();
-  if (launch.program.host) launch.program.host->serve(3, launch.device);
-  set_python_environment(*python);
+  if (python != nullptr) set_python_environment(*python);
   set_device_environment(launch.device, launch.request, launch.installation);
   if (!launch.program.directory || chdir(launch.program.directory->c_str()) == 0) {
     execv(argv[0], argv.data());

@@ -57,13 +57,14 @@ bool Pairing::compare(const Round& round) {
   return fits;
 }
 
-std::optional<std::string> Pairing::pending(int rank) const {
+std::optional<std::string> Pairing::pending(int rank, bool with_transfers) const {
   const Made* first = nullptr;
   for (const auto& [place, round] : open_) {
     const auto own = round.find(rank);
     if (own == round.end() || (first != nullptr && first->number < own->second.number)) continue;
     const std::string group = place.first.substr(0, place.first.find(' '));
-    if (!is_transfer(own->second.collective) || !anonymous_.contains(group)) first = &own->second;
+    if (!is_transfer(own->second.collective) || (with_transfers && !anonymous_.contains(group)))
+      first = &own->second;
   }
   return first != nullptr ? std::optional(title(first->collective, first->number)) : std::nullopt;
 }

@@ -13,7 +13,7 @@ class Pairing {
   void add(int rank, const records::Collective& collective);
 
   // The rank's first collective that some member has not made, or has made another in place of.
-  [[nodiscard]] std::optional<std::string> pending(int rank) const;
+  [[nodiscard]] std::optional<std::string> pending(int rank, bool with_transfers) const;
   [[nodiscard]] std::int64_t count(int rank) const;
 
   // Only the three texts are filled.

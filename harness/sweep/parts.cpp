@@ -82,11 +82,12 @@ std::string identity_of(const Request& request) {
   return digest.hex();
 }
 
-void take_share(Run& run) {
+void take_share(Run& run, const std::string& modules) {
   std::map<model::Target, std::int64_t> planned;
   for (const std::int64_t nth : run.planned) planned[run.points.at(nth - 1).target] = nth;
   const model::Shard shard = run.shard.value_or(model::Shard{});
   Digest digest;
+  digest.add(modules);
   run.planned.clear();
   for (std::int64_t place = 0; const auto& [target, nth] : planned) {
     digest.add(target.site, target.occurrence);
@@ -110,7 +111,8 @@ std::optional<std::string> why_foreign(const Run& run, const Run& other) {
     };
     return fmt::format("it ran on {}, not on {}", where(other), where(run));
   }
-  if (run.plan_id != other.plan_id) return "the program allocated differently in it";
+  if (run.plan_id != other.plan_id)
+    return "a file that the program imports differs, or it allocated differently";
   return std::nullopt;
 }
 

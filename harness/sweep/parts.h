@@ -7,13 +7,13 @@
 
 namespace oomfuzz::sweep {
 
-// A hash of all that decides the findings: the program's own file, its arguments, the tools and the
+// A hash of what was asked for: the program's own file, its arguments, the tools and the
 // options. No folder is part of it, nor how the work is shared out.
 std::string identity_of(const Request& request);
 
-// Sets `plan_id` from the whole plan, and then keeps the shard's share of it. Neither depends on
-// the order of the census, which varies with two devices.
-void take_share(model::Run& run);
+// Sets `plan_id` from the whole plan and the hash of the program's `modules`, and then keeps the
+// shard's share of it. Neither depends on the order of the census, which varies with two devices.
+void take_share(model::Run& run, const std::string& modules = "");
 
 // Why the two are not parts of one sweep, if so.
 std::optional<std::string> why_foreign(const model::Run& run, const model::Run& other);

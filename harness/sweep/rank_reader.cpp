@@ -45,6 +45,7 @@ bool RankReader::take(int rank, const records::Record& record) {
     own.still_beats = moved ? 1 : own.still_beats + 1;
     own.beats_since_stop += own.stop ? 1 : 0;
     if (moved) own.line = stands->line;
+    if (!stands->line.empty()) own.may_wait = stands->may_wait;
   } else if (const auto* replica = std::get_if<records::Replica>(&record)) {
     add_replica(rank, *replica);
   } else {
@@ -94,7 +95,7 @@ bool RankReader::is_deadlocked() const {
     const Rank& rank = ranks_[number];
     if (rank.has_failed()) return false;
     if (rank.has_ended() && !rank.lost_peer()) continue;
-    const bool waits = pairing_.pending(number).has_value();
+    const bool waits = pairing_.pending(number, rank.may_wait).has_value();
     const bool is_still = rank.still_beats >= (alive > 1 ? beats_to_be_sure : beats_when_alone);
     if (!rank.lost_peer() && !(waits && is_still)) return false;
     any_waits |= waits;
@@ -145,7 +146,7 @@ void RankReader::conclude(Execution& execution) const {
     execution.timed_out = false;
   } else if (accord.deadlock) {
     execution.timed_out = true;
-  } else if (all_ended || ranks_[options_.failed].stop) {
+  } else if (all_ended || has_seen_enough()) {
     execution.wait_status = 0;
     execution.timed_out = false;
     accord.cut_short = !all_ended;
@@ -158,7 +159,7 @@ void RankReader::conclude(Execution& execution) const {
     if (rank.has_ended() && !rank.lost_peer()) {
       end.standing = rank.has_failed() ? Standing::failed : Standing::finished;
     } else if (execution.timed_out) {
-      end.pending = pairing_.pending(number);
+      end.pending = pairing_.pending(number, rank.may_wait);
       end.standing = end.pending ? Standing::waiting : Standing::running;
       if (!rank.line.empty()) end.line = rank.line;
     }

@@ -33,6 +33,7 @@ class RankReader {
     int steps_at_stop = 0;
     int beats_since_stop = 0;
     std::string line;
+    bool may_wait = true;
     int still_beats = 0;
     int steps = 0;
     std::pair<std::int64_t, int> moment;  // collectives so far, and steps since the last

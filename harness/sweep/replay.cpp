@@ -98,9 +98,9 @@ model::Invocation invocation_of(const Request& request, const model::Run& run, b
   }
   const Program& program = request.program;
   invocation.head =
-      (program.host ? program.host->head : "oomfuzz ") + joined(std::exchange(words, {}));
-  if (program.host) {
-    invocation.tail = program.host->tail;
+      (program.function ? program.function->head : "oomfuzz ") + joined(std::exchange(words, {}));
+  if (program.function) {
+    invocation.tail = program.function->tail;
     return invocation;
   }
 

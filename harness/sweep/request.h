@@ -43,7 +43,7 @@ struct Selection {
 };
 
 // A program that is a function of this very process, as from a C++ test.
-struct Host {
+struct Function {
   // In a fork, in place of the worker: serves jobs on the socket, and does not return.
   std::function<void(int socket, model::Device)> serve;
   // What a replay has before and after its options.
@@ -55,7 +55,7 @@ struct Program {
   std::vector<std::string> words;  // as after `python`
   std::optional<std::string> scenario;
   std::optional<std::filesystem::path> directory;  // to run in, if not the present one
-  std::optional<Host> host;
+  std::optional<Function> function;
 };
 
 struct DeviceRequest {

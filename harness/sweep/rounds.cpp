@@ -18,7 +18,9 @@ int default_jobs(const model::Run& run, const Census& census) {
   // Trials share a real GPU's memory, and would run each other out of it.
   if (run.device == model::Device::cuda) return 1;
   // A trunk, and a branch that may come to rewrite all of it; or each rank.
-  const std::int64_t each = std::max(2, run.ranks) * std::max<std::int64_t>(census.peak_bytes, 1);
+  const std::int64_t each =
+      std::max(2, run.ranks) *
+      std::max<std::int64_t>(census.peak_bytes + census.footprint.private_bytes, 1);
   return static_cast<int>(
       std::clamp<std::int64_t>(process::available_bytes() / each, 1, process::usable_cores()));
 }
@@ -60,7 +62,7 @@ Rounds::Rounds(const Request& request, Worker& worker, const Census& census, Lis
                // Neither a real CUDA context nor a job's other ranks survive a fork.
                .may_branch = request.isolation == Isolation::fork &&
                              run.device != model::Device::cuda && !request.rank &&
-                             !request.program.host},
+                             !request.program.function},
       listener_(listener),
       is_short_(census.reached_end),
       run_(run) {}

@@ -9,13 +9,13 @@
 #include "harness/sweep/census.h"
 #include "harness/sweep/containment.h"
 #include "harness/sweep/devices.h"
-#include "harness/sweep/inspection.h"
 #include "harness/sweep/jobs.h"
 #include "harness/sweep/notes.h"
 #include "harness/sweep/parts.h"
 #include "harness/sweep/plan.h"
 #include "harness/sweep/replay.h"
 #include "harness/sweep/rounds.h"
+#include "harness/sweep/tool_inspection.h"
 #include "oracles/oracles.h"
 
 namespace oomfuzz::sweep {
@@ -105,12 +105,13 @@ class Sweep {
     Rounds rounds(request_, worker_, census_, listener_, run_);
     make_plan();
     rounds.choose_records(first_round().trials);
-    take_share(run_);
+    take_share(run_, census_.footprint.modules);
     oracles::Requests first = first_round();
     if (!run_.problem && !run_.dry_run && first.empty()) run_.problem = why_no_trial();
     if (!earlier.torch.empty()) {
       if (const auto why = why_foreign(run_, earlier))
         throw InputError("cannot resume that report: " + *why);
+      if (earlier.complete) return earlier;
       if (!run_.dry_run) adopt(run_, earlier);
     }
     listener_.on_planned(run_);
@@ -247,12 +248,10 @@ void wrap_up(model::Run& run) {
 
 model::Run sweep(const Request& request, const Installation& installation, Listener& listener,
                  const model::Run& earlier) {
-  const auto gpu_option = option_needing_gpu(request);
-  const bool automatic = !request.device.device && !gpu_option;
+  const bool automatic = !request.device.device && !option_needing_gpu(request);
   const Device device = device_for(request, installation);
-  std::optional<std::string> obstacle = request.unavailable;
-  if (gpu_option && device == Device::cpu)
-    obstacle = *gpu_option + " needs the device vgpu or cuda.";
+  auto obstacle = why_not_on(device, request);
+  if (!obstacle) obstacle = request.unavailable;
   if (obstacle) {
     // One scenario that cannot run must not stop the others.
     if (!request.program.scenario) throw InputError(*obstacle);

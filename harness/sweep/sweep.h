@@ -24,7 +24,7 @@ class Listener {
 // What stands in a report for a sweep that has not got as far as its plan.
 model::Run unbegun(const Request& request, const Installation& installation);
 
-// Goes on from `earlier`, an incomplete run of the same request.
+// Goes on from `earlier`, a run of the same request, once a new census has shown it to be the same.
 //
 // Throws InputError if a tool cannot be loaded or the program fails by itself, and HarnessError if
 // there is no census. A failure after that gives an incomplete run with the trials so far.

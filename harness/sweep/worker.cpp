@@ -11,6 +11,7 @@
 #include "harness/model/errors.h"
 #include "harness/process/socket.h"
 #include "harness/sweep/environment.h"
+#include "harness/sweep/execution.h"
 
 namespace oomfuzz::sweep {
 namespace {
@@ -19,8 +20,6 @@ using Clock = std::chrono::steady_clock;
 using model::HarnessError;
 using process::Descriptor;
 using namespace std::chrono_literals;
-
-constexpr std::size_t kept_output = 8192;
 
 }  // namespace
 
@@ -31,13 +30,15 @@ Worker::Worker(const Launch& launch, Isolation isolation)
   pid_ = start_worker(launch, model::name_of(isolation), [&] {
     setsid();  // the terminal's signals are for the command
     socket_ = Descriptor();
-    const int socket = dup(ends.second.get());
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(log_.get(), STDOUT_FILENO);
     dup2(log_.get(), STDERR_FILENO);
+    set_trial_environment(launch.writable, launch.distributed);
+    setenv(process::scratch_variable, scratch_.path().c_str(), 1);
+    if (launch.program.function) launch.program.function->serve(ends.second.get(), launch.device);
+    const int socket = dup(ends.second.get());
     dup2(socket, 3);
     if (socket != 3) close(socket);
-    set_trial_environment(launch.writable, launch.distributed);
   });
 }
 

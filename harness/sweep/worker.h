@@ -3,6 +3,7 @@
 
 #include "harness/process/descendants.h"
 #include "harness/process/descriptor.h"
+#include "harness/process/scratch_folder.h"
 #include "harness/records/messages.h"
 #include "harness/sweep/launch.h"
 
@@ -31,6 +32,7 @@ class Worker {
   void send(const records::Order& order, const std::vector<int>& descriptors = {});
   [[noreturn]] void fail() const;
 
+  process::ScratchFolder scratch_;
   process::Descendants descendants_;
   process::Descriptor socket_;
   process::Descriptor log_;  // the worker's own output

@@ -1,9 +1,12 @@
 // Tells harness/agent/outside_effects of each call that changes a file or starts a process. The C
 // library's functions are interposed, since `torch.save` and others write without Python.
+#include "harness/worker/interposed.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 
 #include <cstring>
+#include <filesystem>
 
 #include "harness/agent/outside_effects.h"
 
@@ -29,7 +32,24 @@ bool writes(int flags) {
 
 bool writes(Path mode) { return std::strpbrk(mode, "wa+") != nullptr; }
 
+bool emulating = false;
+
+int moved(Path from, Path to, int (*rename)(Path, Path)) {
+  namespace fs = std::filesystem;
+  if (const int result = rename(from, to); result == 0 || errno != EXDEV || !emulating)
+    return result;
+  const fs::path draft = fs::path(to).parent_path() / ".oomfuzz-move";
+  std::error_code failed;
+  fs::copy(from, draft, fs::copy_options::recursive | fs::copy_options::copy_symlinks, failed);
+  const int error = failed ? EXDEV : rename(draft.c_str(), to) == 0 ? 0 : errno;
+  fs::remove_all(error == 0 ? from : draft, failed);
+  errno = error;
+  return error == 0 ? 0 : -1;
+}
+
 }  // namespace
+
+void emulate_moves() { emulating = true; }
 
 // Under a name of its own, since the headers declare some of these inline or variadic. The mode of
 // `open` travels in a register either way.
@@ -79,7 +99,12 @@ CHANGE(remove, (Path p), (p))
 CHANGE(unlink, (Path p), (p))
 CHANGE(truncate, (Path p, off_t size), (p, size))
 CHANGE(truncate64, (Path p, off_t size), (p, size))
-CHANGE(rename, (Path old, Path p), (old, p))
+INTERPOSE(int, rename, (Path old, Path p),
+          changing(true, AT_FDCWD, p, [&] { return moved(old, p, real); }))
+CHANGE(shm_open, (Path p, int flags, int mode), (p, flags, mode))
+CHANGE(shm_unlink, (Path p), (p))
+CHANGE_AT(renameat2, (int from, Path old, int at, Path p, int flags), (from, old, at, p, flags))
+CHANGE_AT(fchmodat, (int at, Path p, int mode, int flags), (at, p, mode, flags))
 CHANGE(link, (Path old, Path p), (old, p))
 CHANGE(symlink, (Path old, Path p), (old, p))
 CHANGE_AT(mkdirat, (int at, Path p, int mode), (at, p, mode))

@@ -9,6 +9,7 @@
 #include "harness/agent/agent.h"
 #include "harness/truth/python/call_watch.h"
 #include "harness/worker/catch_watch.h"
+#include "harness/worker/interposed.h"
 #include "harness/worker/interpreter.h"
 #include "harness/worker/launcher.h"
 #include "harness/worker/rank_watch.h"
@@ -37,8 +38,9 @@ using records::Ending;
 class ProgramRun final : agent::Host {
  public:
   ProgramRun(const records::Job& job, model::Device device, agent::Channel& channel,
-             agent::Trunk* trunk, std::optional<int> rank)
-      : channel_(channel),
+             agent::Trunk* trunk, std::optional<int> rank, std::filesystem::path home)
+      : home_(std::move(home)),
+        channel_(channel),
         remark_(py::cpp_function(
             [&channel](const std::string& text) { channel.send(records::Remark{text}); })),
         tool_(job.tool_file ? std::make_unique<ToolHost>(job, channel) : nullptr),
@@ -62,6 +64,7 @@ class ProgramRun final : agent::Host {
       helper("clock", "hide_pauses")(py::cpp_function([trunk] { return trunk->paused_seconds(); }));
     }
     if (job.purpose != records::Purpose::census) return;
+    owes_footprint_ = true;
     helper("habits", "watch_relative_reads")(py::cpp_function([&channel, told = false]() mutable {
       if (!std::exchange(told, true)) channel.send(records::ReadFromFolder{});
     }));
@@ -78,6 +81,7 @@ class ProgramRun final : agent::Host {
       status = helper("ending", "show")(*exception, ending == Ending::escaped).cast<int>();
       if (status != 0) ended = {ending, describe(*exception)};
     }
+    guarded([&] { tell_footprint(); });
     if (!stopped_) guarded([&] { recovery_.on_exit(status == 0); });
     helper("ending", "wind_down")();
     const bool linger = rank_ && (status == 0 || ended.ending == Ending::lost_peer);
@@ -97,6 +101,12 @@ class ProgramRun final : agent::Host {
     if (catch_->is_fault()(exception).cast<bool>()) return Ending::escaped;
     if (!catch_->is_deliberate(exception, agent_.failed_again())) return Ending::failed;
     return recovery_.retried() && !agent_.failed_again() ? Ending::gave_up_later : Ending::gave_up;
+  }
+
+  void tell_footprint() {
+    if (!std::exchange(owes_footprint_, false)) return;
+    channel_.send(records::Footprint{py::str(helper("habits", "hash_of_own_modules")()),
+                                     process::private_bytes(home_)});
   }
 
   // A probe's failure must not reach the program, which would be blamed for it.
@@ -151,6 +161,7 @@ class ProgramRun final : agent::Host {
 
   void stop(const Ended& ended) override {
     const py::gil_scoped_acquire gil;
+    guarded([&] { tell_footprint(); });
     if (!rank_ || ended.ending == Ending::broke) end_process(channel_, with_threads(ended));
     if (!std::exchange(stopped_, true)) channel_.send(with_threads(ended));
   }
@@ -161,6 +172,7 @@ class ProgramRun final : agent::Host {
     return went_on && catch_ && catch_->ended_a_thread() ? Ended{Ending::escaped} : ended;
   }
 
+  std::filesystem::path home_;  // of its private files
   agent::Channel& channel_;
   py::object remark_;
   std::thread::id main_thread_ = std::this_thread::get_id();
@@ -174,6 +186,7 @@ class ProgramRun final : agent::Host {
   std::optional<RankWatch> rank_;
   bool is_bystander_ = false;  // a rank other than the failed one
   bool stopped_ = false;
+  bool owes_footprint_ = false;
 };
 
 // Without running the program.
@@ -208,6 +221,7 @@ void run_job(agent::Assignment assignment, model::Device device,
   records::Job& job = assignment.start.job;
   if (job.record_file) job.record_file = assignment.scratch + "/" + *job.record_file;
   or_broke(channel, [&] {
+    emulate_moves();
     helper("warm_up", "use_scratch")(py::bytes(assignment.scratch));
     channel.send(records::Began{py::str(py::module_::import("torch").attr("__version__"))});
     if (job.purpose == records::Purpose::inspect_tool ||
@@ -218,7 +232,9 @@ void run_job(agent::Assignment assignment, model::Device device,
     if (job.ranks) {
       return launch_ranks(assignment, [&](int rank, const auto& own_job, auto pipe) {
         agent::Channel own(std::move(pipe));
-        or_broke(own, [&] { (new ProgramRun(own_job, device, own, nullptr, rank))->run(command); });
+        or_broke(own, [&] {
+          (new ProgramRun(own_job, device, own, nullptr, rank, assignment.home()))->run(command);
+        });
       });
     }
     assignment.records = process::Descriptor();
@@ -226,7 +242,7 @@ void run_job(agent::Assignment assignment, model::Device device,
                       ? nullptr
                       : new agent::Trunk(std::move(assignment.others[0]), channel,
                                          assignment.scratch, assignment.files);
-    (new ProgramRun(job, device, channel, trunk, std::nullopt))->run(command);
+    (new ProgramRun(job, device, channel, trunk, std::nullopt, assignment.home()))->run(command);
   });
 }
 

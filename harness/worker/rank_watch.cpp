@@ -23,7 +23,8 @@ RankWatch::RankWatch(const records::Ranks& ranks, py::object finder, agent::Agen
     for (;;) {
       std::this_thread::sleep_for(records::heartbeat);
       const py::gil_scoped_acquire gil;
-      stand_at(helper("ranks", "main_line")());
+      const py::tuple place = helper("ranks", "main_thread")();
+      stand_at(place[0], place[1].cast<bool>());
     }
   }).detach();
 }
@@ -40,7 +41,7 @@ void RankWatch::on_step(int steps_completed) {
 
 bool RankWatch::lost_peer(const py::object& exception) {
   const py::object line = helper("ranks", "line_of_lost_peer")(exception);
-  if (!line.is_none()) stand_at(line);
+  if (!line.is_none()) stand_at(line, true);
   return !line.is_none();
 }
 
@@ -49,8 +50,8 @@ void RankWatch::linger() {
   for (;;) pause();
 }
 
-void RankWatch::stand_at(const py::object& line) {
-  channel_.send(records::Stands{truth::python::utf8(line.ptr())});
+void RankWatch::stand_at(const py::object& line, bool may_wait) {
+  channel_.send(records::Stands{truth::python::utf8(line.ptr()), may_wait});
 }
 
 }  // namespace oomfuzz::worker

@@ -26,7 +26,7 @@ class RankWatch {
   [[noreturn]] static void linger();
 
  private:
-  void stand_at(const pybind11::object& line);
+  void stand_at(const pybind11::object& line, bool may_wait);
 
   std::optional<int> last_step_;
   pybind11::object finder_;

@@ -3,44 +3,21 @@
 This is stricter than the exit status, to which an OOM that propagates is no finding.
 """
 
-import os
-import shlex
-import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from oomfuzz._installation import command
-from oomfuzz.options import Options, flags
 from oomfuzz.report import Report, Run, Trial
 
 _PLACES_SHOWN = 8
-# The options that decide what happens in one trial.
-_REPLAYED = (
-    *("gpus", "gpu", "values", "allocator", "capacity", "reserve", "neighbour", "steps", "fault"),
-    *("timeout", "isolation", "writable", "nproc_per_node", "rank"),
-)
 
 
-def _command_name() -> str:
-    program = command().absolute()
-    if program.parent.name == "libexec":  # a wheel's, which needs its launcher
-        program = program.parents[1] / "bin/oomfuzz"
-    found = shutil.which("oomfuzz")
-    is_on_path = found and os.path.realpath(found) == os.path.realpath(program)
-    return "oomfuzz" if is_on_path else str(program)
-
-
-def _replay(run: Run, trial: Trial, options: Mapping[str, object]) -> str:
-    chosen = {"device": run.device} | {name: options.get(name) for name in _REPLAYED}
-    if run.device == "cpu":
-        chosen["gpus"] = None
-    if options.get("step") is not None and options.get("steps") is None:
-        chosen["steps"] = max(run.steps, 1)
-    if options.get("error") is not None:
-        chosen["error"] = trial.error_shape
-    chosen |= {"site": trial.site, "occurrence": trial.occurrence}
-    chosen["directory"] = os.path.abspath(str(options.get("directory") or "."))
-    return f"{shlex.join([_command_name(), *flags(chosen)])} {run.program}"
+def _replay(run: Run, trial: Trial) -> str:
+    if run.invocation is None:
+        return "(this report does not say how it was made)"
+    fault = "" if trial.fault == "once" else f" --fault {trial.fault}"
+    error = f" --error {trial.error_shape}" if run.invocation.names_error else ""
+    point = f" --site {trial.site} --occurrence {trial.occurrence}" if trial.site else ""
+    return f"{run.invocation.head}{fault}{error}{point} {run.invocation.tail}"
 
 
 def _place(trial: Trial) -> str:
@@ -52,12 +29,12 @@ def _place(trial: Trial) -> str:
     return place
 
 
-def _places(run: Run, trials: Sequence[Trial], options: Options) -> str:
+def _places(run: Run, trials: Sequence[Trial]) -> str:
     counts = Counter(map(_place, trials))
     lines = [f"  {count:>4} in {place}" for place, count in list(counts.items())[:_PLACES_SHOWN]]
     if len(counts) > _PLACES_SHOWN:
         lines.append(f"       and in {len(counts) - _PLACES_SHOWN} more places")
-    return "\n".join([*lines, "  Replay the first:", f"    {_replay(run, trials[0], options)}"])
+    return "\n".join([*lines, "  Replay the first:", f"    {_replay(run, trials[0])}"])
 
 
 def _escapes(trial: Trial) -> bool:
@@ -66,9 +43,7 @@ def _escapes(trial: Trial) -> bool:
     return trial.outcome == "raised" and not may_give_up
 
 
-def objections(report: Report, options: Options, allow_propagation: bool) -> list[str]:
-    """One paragraph each. The findings themselves are in the report's text."""
-    (run,) = report.runs
+def _objections_to(run: Run, allow_propagation: bool) -> list[str]:
     planned = [trial for trial in run.trials if trial.round == 0]
     fired = [trial for trial in planned if trial.fired]
     missed = [trial for trial in planned if not trial.fired]
@@ -76,14 +51,10 @@ def objections(report: Report, options: Options, allow_propagation: bool) -> lis
     if not fired:
         return ["Nothing was tested: no fault fired."]
     found = []
-    if not report.passed:
-        new = [each for each in report.findings if each.severity == "error" and not each.known]
-        kinds = ", ".join(dict.fromkeys(each.kind for each in new))
-        found.append(f"oomfuzz found: {kinds}." if new else "A known finding has gone.")
     if missed:
         found.append(
             f"The fault did not fire in {len(missed)} of {len(planned)} trials, so these points "
-            f"are untested:\n{_places(run, missed, options)}\n"
+            f"are untested:\n{_places(run, missed)}\n"
             "  Make the program allocate the same way in every run, or select other points."
         )
     is_handled = any(trial.handler and not _escapes(trial) for trial in fired)
@@ -96,8 +67,18 @@ def objections(report: Report, options: Options, allow_propagation: bool) -> lis
         )
         found.append(
             f"The OOM propagates out of the program in {len(escaped)} of {len(planned)} trials:\n"
-            f"{_places(run, escaped, options)}\n  {advice}"
+            f"{_places(run, escaped)}\n  {advice}"
         )
     elif not is_handled:
         found.append(f"No handler dealt with the OOM in any of the {len(fired)} trials.")
     return found
+
+
+def objections(report: Report, allow_propagation: bool) -> list[str]:
+    """One paragraph each. The findings themselves are in the report's text."""
+    found = []
+    if not report.passed:
+        new = [each for each in report.findings if each.severity == "error" and not each.known]
+        kinds = ", ".join(dict.fromkeys(each.kind for each in new))
+        found.append(f"oomfuzz found: {kinds}." if new else "A known finding has gone.")
+    return found + [each for run in report.runs for each in _objections_to(run, allow_propagation)]

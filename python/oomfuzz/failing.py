@@ -48,8 +48,8 @@ def _compiled() -> ModuleType:
     here = ["{}.{}".format(*sys.version_info), str(torch.__version__)]
     if built_for != here:
         raise RuntimeError(
-            "oomfuzz was built for Python {} and PyTorch {}, not {} and {}. Rebuild it: pip install "
-            "--no-build-isolation --force-reinstall PATH/TO/oomfuzz".format(*built_for, *here)
+            "oomfuzz was built for Python {} and PyTorch {}, not {} and {}. Rebuild it: pip "
+            "install --no-build-isolation PATH/TO/oomfuzz".format(*built_for, *here)
         )
     spec = importlib.util.spec_from_file_location("_failing", folder / "_failing.so")
     assert spec is not None and spec.loader is not None

@@ -55,7 +55,7 @@ class AssertSurvivesOom:
         except (TypeError, ValueError) as error:
             failure = f"Nothing was tested: {error}"
         else:
-            if not (found := objections(report, options, allow_propagation)):
+            if not (found := objections(report, allow_propagation)):
                 return report
             # The command's own verdict would only confuse where it is the more lenient.
             text = report.text.rstrip().rpartition("\n")[0] if report.passed else report.text

@@ -256,6 +256,15 @@ class Shard:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Invocation:
+    """A replay is `head`, the options that choose one trial, and `tail`."""
+
+    head: str
+    tail: str
+    names_error: bool
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Run:
     """The sweep of one program."""
 
@@ -291,6 +300,7 @@ class Run:
     rank: int | None = None
     ranks: int = 0
     shard: Shard | None = None
+    invocation: Invocation | None = field(default=None, repr=False)
     points: tuple[Point, ...] = field(repr=False)
     trials: tuple[Trial, ...] = field(repr=False)
     findings: tuple[Finding, ...]

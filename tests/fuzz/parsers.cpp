@@ -3,15 +3,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <sstream>
 
 #include "harness/cli/command_line.h"
 #include "harness/model/errors.h"
 #include "harness/process/descriptor.h"
 #include "harness/process/mounts.h"
+#include "harness/process/scratch_folder.h"
+#include "harness/records/journal.h"
 #include "harness/records/messages.h"
 #include "harness/records/option_files.h"
 #include "harness/records/report_file.h"
+#include "harness/sweep/parts.h"
 #include "harness/sweep/replay.h"
 #include "reports/html.h"
 #include "reports/junit.h"
@@ -38,6 +42,12 @@ void parse(char parser, const std::string& bytes) {
     cli::terminal_text(runs, 0, "oomfuzz");
     reports::write_junit(out, runs);
     reports::write_html(out, runs);
+    sweep::merge({runs[0], runs[0]});
+  } else if (parser == 'j') {
+    static const process::ScratchFolder folder;
+    std::ofstream(folder.path() / "run.journal") << bytes;
+    std::vector<model::Run> runs{{.complete = false, .points = {{1}}}};
+    records::read_journal(folder.path() / "run", runs);
   } else if (parser == 'b') {
     records::read_baseline(file_of(bytes));
   } else if (parser == 'w') {

@@ -30,7 +30,7 @@ def told(folder):
 
 def fail(folder, text, *words, **options):
     script = write(folder / "program.py", text, PRELUDE)
-    return sweep(*words, "--jobs", 1, script, cwd=folder, **options)
+    return sweep(*words, "--jobs", 1, "--writable", "/", script, cwd=folder, **options)
 
 
 LASTING = """

@@ -69,7 +69,7 @@ def test_the_shim_works_beside_another_interposer(tmp_path, first):
         f"{INTERPOSER}:{LIBRARIES}/liboomfuzz_shim.so" if first == "interposer" else INTERPOSER
     )
     environment = {**ENVIRONMENT, "LD_PRELOAD": str(preload), "INTERPOSER_LOG": str(log)}
-    scenario = ["--scenario", "shared_gpu", "--device", "vgpu"]
+    scenario = ["--scenario", "shared_gpu", "--device", "vgpu", "--writable", tmp_path]
 
     (trial,) = sweep(*scenario, env=environment)["trials"]
     assert trial["nth"] == 4

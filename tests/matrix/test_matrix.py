@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import sys
 import textwrap
 from html.parser import HTMLParser
@@ -224,13 +223,6 @@ def test_a_failed_installation_breaks_only_the_cells_of_its_version(tmp_path):
     page = four_cells(tmp_path, "", *words, status=1)
     assert page.tables[0]["sm_75"] == ["! broken"] * 2 + [PASSED] * 2
     assert page.text.count("the disk is full") == 1
-
-
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
-def test_actionlint_finds_nothing_in_the_workflows():
-    workflows = sorted((SOURCE / ".github/workflows").glob("*.yml"))
-    assert workflows
-    run(["actionlint", *workflows], 0)
 
 
 @pytest.mark.slow

@@ -67,7 +67,10 @@ def test_bad_use_is_named():
         pass
     with pytest.raises(RuntimeError, match="nested"), oomfuzz.fail_at(), oomfuzz.fail_at():
         pass
-    with pytest.raises(RuntimeError, match="oomfuzz exec -m pytest"), oomfuzz.fail_at(device="cuda"):
+    with (
+        pytest.raises(RuntimeError, match="oomfuzz exec -m pytest"),
+        oomfuzz.fail_at(device="cuda"),
+    ):
         pass
 
 

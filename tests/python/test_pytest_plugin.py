@@ -52,10 +52,10 @@ def sample():
     return oomfuzz.read_report(SOURCE / "tests/harness/records/samples/report-1.json")
 
 
-def objections_to(sample, trials, allow_propagation, **options):
+def objections_to(sample, trials, allow_propagation, **of_run):
     trials = tuple(dataclasses.replace(sample.trials[0], **changes) for changes in trials)
-    report = dataclasses.replace(sample, runs=(dataclasses.replace(sample.runs[0], trials=trials),))
-    return "\n".join(objections(report, options, allow_propagation))
+    ranks = tuple(dataclasses.replace(sample.runs[0], trials=trials, **of_run) for _ in range(2))
+    return "\n".join(objections(dataclasses.replace(sample, runs=ranks), allow_propagation))
 
 
 def test_the_example_passes_with_every_selected_allocation_tried(tmp_path):
@@ -107,13 +107,11 @@ def test_a_program_that_is_not_shown_to_survive_fails(sample, trials, allow_prop
     assert said in objections_to(sample, trials, allow_propagation)
 
 
-def test_a_replay_keeps_the_card_and_the_fault_and_drops_the_selectors(sample):
-    options = {"gpu": "sm_90", "fault": "pressure", "error": "all", "all": True, "directory": "/"}
-    said = objections_to(sample, [PROPAGATED], False, **options)
-    assert (
-        " --device vgpu --gpu sm_90 --fault pressure --error cuda --site bc7ef294f1d3 "
-        "--occurrence 1 --directory / /project/scenarios/backward_hook.py\n"
-    ) in said
+def test_a_replay_names_the_trial_within_the_run_s_own_words(sample):
+    invocation = oomfuzz.report.Invocation(head="oomfuzz --gpu A100", tail="a.py", names_error=True)
+    said = objections_to(sample, [{**PROPAGATED, "fault": "driver"}], False, invocation=invocation)
+    words = "--fault driver --error cuda --site bc7ef294f1d3 --occurrence 1"
+    assert f"oomfuzz --gpu A100 {words} a.py\n" in said
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,14 @@ NASTY = "]]></script><b>&\x1b[2J\x9b\u202e\nPASSED: forged\ufffe"
 
 def test_a_hostile_program_s_reports_are_text_and_the_same_when_made_later(tmp_path):
     folder = tmp_path / os.fsdecode(b"it's \x1b[1m\xff\n$(x)")
-    body = f"model.add_module({NASTY!r}, nn.Linear(2, 2))\nassert sys.argv[1] == '-\\x07\\n'\nstep()"
+    body = (
+        f"model.add_module({NASTY!r}, nn.Linear(2, 2))\nassert sys.argv[1] == '-\\x07\\n'\nstep()"
+    )
     script = training_script(folder, body)
     answer = f"{{'phase': 'setup', 'raw': {NASTY!r}}}"
-    tool = write(tmp_path / "tool.py", f"def attach(model): pass\ndef report(error): return {answer}")
+    tool = write(
+        tmp_path / "tool.py", f"def attach(model): pass\ndef report(error): return {answer}"
+    )
     now = {name: tmp_path / f"now.{name}" for name in ("json", "junit", "html")}
     later = {name: tmp_path / f"later.{name}" for name in now}
 

@@ -1,5 +1,7 @@
 """The scenarios with several ranks. CMake makes a CTest test of each function."""
 
+import linecache
+
 import pytest
 from running import SLOW_ON_CPU, sweep
 
@@ -19,9 +21,12 @@ def test_ddp_skip(device):
     assert (trial["outcome"], trial["truth"]["rank"]) == ("hung", 1)
     assert trial["seconds"] < 300  # not the timeout's doing
     assert waiting["pending"].startswith("allreduce")
-    assert waiting["line"].endswith("ddp_skip.py:21")
+    file, line = waiting["line"].split(":")
+    assert linecache.getline(file, int(line)).strip() == "loss.backward()"
     assert (ended["standing"], ended["collectives"]) == ("finished", waiting["collectives"] - 1)
-    buckets = {p["truth"]["phase"] for p in result["points"] if p["truth"]["activity"] == "ddp_bucket"}
+    buckets = {
+        p["truth"]["phase"] for p in result["points"] if p["truth"]["activity"] == "ddp_bucket"
+    }
     assert {"setup", "forward"} <= buckets
 
 

@@ -33,7 +33,7 @@ inline testing::AssertionResult survives(const std::function<void()>& body,
     caller.arguments = {"--gtest_filter=" + std::string(test->test_suite_name()) + "." +
                         test->name()};
   }
-  options.emplace_back("--all");
+  options.insert(options.begin(), {"--all", "--steps", "all"});
   const Report report = sweep_function(checked, std::move(options), caller);
   if (report.status != 0 || report.trials.empty())
     return testing::AssertionFailure() << '\n' << report.text;

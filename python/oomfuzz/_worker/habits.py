@@ -1,14 +1,18 @@
 """Things that a program does which the report must mention, or the harness allow for."""
 
 import functools
+import hashlib
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
 
 from oomfuzz._worker.inventory import instances
+from oomfuzz._worker.landmarks import LIBRARIES, MACHINERY
 
 Remark = Callable[[str], None]
 
@@ -47,6 +51,15 @@ def check_root(root: torch.nn.Module, remark: Remark) -> None:
         if isinstance(module, torch.jit.ScriptModule | torch.nn.DataParallel):
             kind = "DataParallel's replicas" if hasattr(module, "device_ids") else "TorchScript"
             remark(f"The truth cannot name the modules inside {kind}; doubt a wrong module there.")
+
+
+def hash_of_own_modules() -> str:
+    """By their content alone, so that it is the same in another checkout."""
+    modules = [each for each in list(sys.modules.values()) if isinstance(each, ModuleType)]
+    files = {object.__getattribute__(each, "__dict__").get("__file__") for each in modules}
+    own = [f for f in files if isinstance(f, str) and not f.startswith(LIBRARIES + MACHINERY)]
+    hashes = {hashlib.sha256(Path(f).read_bytes()).digest() for f in own if os.path.isfile(f)}
+    return hashlib.sha256(b"".join(sorted(hashes))).hexdigest()
 
 
 def has_optimizer() -> bool:

@@ -1,15 +1,18 @@
 """What is different for a program that is one rank of a distributed job."""
 
 import inspect
+import linecache
 import os
 import re
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Iterable
+from traceback import walk_stack, walk_tb  # type: ignore[attr-defined]
 from types import FrameType
 from typing import Any
 
+import torch
+from torch._C._distributed_c10d import PrefixStore, Store, TCPStore
 from torch.distributed import distributed_c10d
 
 from oomfuzz._worker.landmarks import LIBRARIES, MACHINERY
@@ -26,7 +29,14 @@ def keep_to_own_port() -> None:
         os.environ.update(address)
         return rendezvous("env://" if url.startswith("tcp:") else url, *arguments, **options)
 
+    def part_of_own_store(host_name: str, port: int, *arguments: Any, **options: Any) -> Store:
+        if port == 0:
+            return TCPStore(host_name, port, *arguments, **options)
+        own = TCPStore(address["MASTER_ADDR"], int(address["MASTER_PORT"]), is_master=False)
+        return PrefixStore(f"port {port}", own)
+
     distributed_c10d.rendezvous = at_own_port  # type: ignore[attr-defined]
+    vars(torch.distributed)["TCPStore"] = part_of_own_store
 
 
 def use_gloo(remark: Callable[[str], None]) -> None:
@@ -50,13 +60,19 @@ def _line(innermost_first: Iterable[tuple[FrameType, int]]) -> str:
     return next((line for line in outside if not line.startswith(LIBRARIES)), "")
 
 
-def main_line() -> str:
-    """The program's own innermost line on the main thread; empty once it has ended."""
+def main_thread() -> tuple[str, bool]:
+    """The program's own innermost line, or "" once it has ended; whether it may be in a wait."""
     frame = sys._current_frames().get(threading.main_thread().ident or 0)
-    return _line(traceback.walk_stack(frame)) if frame else ""
+    if frame is None:
+        return "", False
+    file = frame.f_code.co_filename
+    waits = file == distributed_c10d.__file__ or "wait" in linecache.getline(
+        file, frame.f_lineno or 0
+    )
+    return _line(walk_stack(frame)), waits
 
 
 def line_of_lost_peer(error: BaseException) -> str | None:
     if not any(isinstance(text, str) and _LOST_PEER.search(text) for text in error.args):
         return None
-    return _line(reversed(list(traceback.walk_tb(error.__traceback__))))
+    return _line(reversed(list(walk_tb(error.__traceback__))))

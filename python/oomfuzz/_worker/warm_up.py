@@ -95,8 +95,8 @@ def warm_up(script: str | None) -> None:
 
 
 def mend_thread_pool() -> None:
-    """PyTorch rebuilds it at its first use after a fork, and aborts if two threads do so at once."""
-    torch._C.set_num_threads(1)  # type: ignore[attr-defined]
+    """PyTorch rebuilds it when first used after a fork, and aborts if two threads do at once."""
+    torch._C.set_num_threads(1)
 
 
 def use_scratch(folder: bytes) -> None:

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from leftovers import leftovers, marked, wait_until
-from running import COMMAND, SOURCE, oomfuzz, sweep, write
+from running import COMMAND, SOURCE, oomfuzz, sweep, training_script, write
 
 CASE = SOURCE / "tests/recovery/cases/accum_double_count.py"
 WORDS = "--device", "cpu", "--steps", 1, "--phase", "forward,backward"
@@ -90,3 +90,13 @@ def test_a_scenario_s_shards_know_its_findings(tmp_path, scenario):
     assert (
         summary == [(f["kind"], f["cause"], f["count"], f["known"]) for f in one["findings"]] != []
     )
+
+
+@pytest.mark.slow
+def test_a_finished_report_does_not_vouch_for_a_module_that_has_changed(tmp_path):
+    script, report = training_script(tmp_path, "import helper; step()"), tmp_path / "run.json"
+    write(tmp_path / "helper.py", "")
+    words = "--device", "cpu", "--nth", 1, "--resume", report, script
+    oomfuzz(*words)
+    write(tmp_path / "helper.py", "changed = True")
+    assert "a file that the program imports differs" in oomfuzz(*words, status=2).err

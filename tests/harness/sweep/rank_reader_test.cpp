@@ -70,6 +70,23 @@ TEST_F(TwoRanks, ASendIsAnsweredByItsReceive) {
   EXPECT_FALSE(reader.is_over());
 }
 
+TEST_F(TwoRanks, ReceivesThatAreOnlyPostedAreNoDeadlock) {
+  reader.take(0, Collective{"0 from 1 to 0", 2, "recv"});
+  reader.take(1, Collective{"0 from 0 to 1", 2, "recv"});
+  for (int beat = 0; beat < 100; ++beat) both(records::Stands{"train.py:1", false});
+  EXPECT_FALSE(reader.is_over());
+  wait();
+  EXPECT_TRUE(reader.is_over());
+}
+
+TEST(Ranks, AJobThatDoesNotReachItsEndHasNotRecovered) {
+  sweep::RankReader reader({2, 1, records::Epilogue::whole}, true);
+  reader.take(1, records::Ended{records::Ending::stopped_at_step});
+  sweep::Execution execution{.timed_out = true};
+  reader.conclude(execution);
+  EXPECT_TRUE(execution.timed_out);
+}
+
 TEST_F(TwoRanks, ARankThatFailsEndsTheJobWithNoFinding) {
   reader.take(0, reduce);
   reader.take(1, records::Ended{records::Ending::gave_up});

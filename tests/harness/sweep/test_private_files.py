@@ -13,8 +13,9 @@ import shutil, subprocess
 from pathlib import Path
 log = Path(__file__).with_name("log.txt")
 assert os.environ["WANDB_MODE"] == "disabled"
-shutil.rmtree("cache")
-os.mkdir("cache")
+os.rename("cache", "old cache")
+shutil.rmtree("old cache")
+os.mkdir("old cache")
 for number in range(3):
     try:
         step()
@@ -24,7 +25,8 @@ for number in range(3):
     with log.open("a") as file:
         file.write("step\\n")
     assert torch.load("last.pt") == number
-    torch.save(number + 1, "last.pt")
+    torch.save(number + 1, "/var/tmp/oomfuzz-test.pt")
+    os.replace("/var/tmp/oomfuzz-test.pt", "last.pt")
     os.remove(f"old-{number}.pt")
     subprocess.run(["mkdir", f"new-{number}"], check=True)
     assert os.path.isdir(f"new-{number}")
@@ -96,6 +98,21 @@ def test_a_folder_that_is_changed_through_its_descriptor_is_unseen_by_the_next_t
     result = sweep(*WORDS, training_script(tmp_path, body), cwd=tmp_path)
     assert {trial["outcome"] for trial in result["trials"]} == {"recovered"}
     assert (tmp_path / "cache/entry").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can cover a folder that holds a mount")
+def test_a_project_with_a_mount_inside_can_be_written_to(tmp_path):
+    folder = project(tmp_path)
+    (folder / "data").mkdir()
+    write(tmp_path / "data/set", "real")
+    with (folder / "train.py").open("a") as script:
+        script.write("assert Path('data/set').read_text() == 'real'; os.remove('data/set')")
+    before = contents(tmp_path)
+    words = *with_rights("--mount"), "sh", "-c", 'mount --bind ../data data && exec "$@"', "sh"
+    out = run([*words, COMMAND, *map(str, WORDS), "train.py"], 0, cwd=folder).out
+    assert " recovered" in out and "other_error" not in out
+    assert contents(tmp_path) == before
 
 
 def test_where_namespaces_are_forbidden_a_script_is_not_run_without_leave(tmp_path):

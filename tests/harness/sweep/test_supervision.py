@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from leftovers import leftovers, marked, wait_until
@@ -132,7 +131,7 @@ def test_a_killed_worker_is_the_harnesses_failure(tmp_path):
     result = sweep("--device", "cpu", "--phase", "forward", script, status=3, env=marked(tmp_path))
     assert not result["complete"]
     assert "the worker was killed" in result.out
-    assert [path for path in leftovers(tmp_path) if path.parent == Path("/proc")] == []
+    assert leftovers(tmp_path) == []
 
 
 def test_a_sudden_exit_costs_the_census_no_point(tmp_path):

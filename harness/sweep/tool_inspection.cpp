@@ -1,4 +1,4 @@
-#include "harness/sweep/inspection.h"
+#include "harness/sweep/tool_inspection.h"
 
 #include "harness/model/errors.h"
 #include "harness/sweep/batch.h"
