@@ -19,7 +19,7 @@ constexpr int beats_to_be_sure = 1s / records::heartbeat;
 constexpr int beats_when_alone = 2;  // nobody is left to answer; this is only to learn its line
 
 // A program is short if it ends within both.
-constexpr int brief_steps = 200;
+constexpr int brief_steps = 1000;
 constexpr int brief_beats = 10s / records::heartbeat;
 
 }  // namespace

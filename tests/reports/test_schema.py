@@ -126,7 +126,7 @@ def test_the_python_objects_have_the_schema_s_keys(kind):
     keys = {*part["properties"], *base.get("properties", ())}
     fields = {field.name for field in dataclasses.fields(getattr(objects, kind))}
     gathered = {"points", "trials", "findings"} if kind == "Run" else set()
-    for_merging = {"aftermath", "identity", "plan_id", "invocation", "remarks", "baseline"}
+    for_merging = {"aftermath", "identity", "plan_id", "remarks", "baseline"}
     assert fields - gathered == keys - {"run"} - for_merging
 
 

@@ -35,7 +35,7 @@ def test_help_has_examples_and_list_has_every_scenario():
         (["--html", "a", "--write-baseline", "a", "train.py"], "a is named twice"),
         (["--scenario", "bakward_hook"], "Did you mean backward_hook?"),
         (["--phsae", "forward", "train.py"], "Did you mean --phase?"),
-        (["--gpu", "H10", "train.py"], "Did you mean H100?"),
+        (["--gpu", "H1000", "train.py"], "Did you mean H100?"),
         (["docter"], "Did you mean doctor?"),
         (["--rank", "2", "--nproc-per-node", "2", "train.py"], "the ranks are 0 to 1"),
         (["--shard", "0/2", "train.py"], "I from 1 to N"),
