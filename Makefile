@@ -1,5 +1,6 @@
 # Each target does all the set-up that it needs; see scripts/setup.
 JOBS ?= $(shell nproc)
+TESTS ?= .
 CTEST = ctest --test-dir build --output-on-failure --no-tests=error --parallel $(JOBS)
 BUILD = cmake --build build --parallel $(JOBS)
 
@@ -16,7 +17,7 @@ test: build
 	$(CTEST) --label-exclude slow
 
 test-all: build
-	$(CTEST)
+	$(CTEST) --tests-regex '$(TESTS)'
 
 lint: setup
 	@scripts/lint $(JOBS)

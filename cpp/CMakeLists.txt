@@ -2,7 +2,7 @@ add_library(oomfuzz_cpp SHARED body_run.cpp native_stack.cpp sweep.cpp)
 add_library(oomfuzz::oomfuzz ALIAS oomfuzz_cpp)
 target_include_directories(oomfuzz_cpp PUBLIC include)
 target_link_libraries(oomfuzz_cpp PUBLIC oomfuzz::torch
-                      PRIVATE oomfuzz_agent oomfuzz_cli oomfuzz_oracles)
+                      PRIVATE oomfuzz_agent oomfuzz_cli )
 if(OOMFUZZ_HAS_CUDA)
   # No symbol of it is used: it registers the CUDA kernels as it loads.
   target_link_libraries(oomfuzz_cpp PRIVATE -Wl,--push-state,--no-as-needed

@@ -11,11 +11,9 @@
 #include "harness/cli/requests.h"
 #include "harness/model/errors.h"
 #include "harness/model/wording.h"
-#include "harness/records/option_files.h"
 #include "harness/sweep/replay.h"
 #include "injectors/shim/control.h"
 #include "oomfuzz/oomfuzz.h"
-#include "oracles/baseline.h"
 #include "reports/exit_status.h"
 
 namespace oomfuzz {
@@ -42,10 +40,11 @@ void refuse_what_needs_a_script(const cli::CommandLine& line, const fs::path& pr
   const sweep::DeviceRequest& device = request.device;
   if (request.program.words != std::vector{program.string()} || request.program.scenario ||
       request.program.directory || !line.tools.empty() || request.check || request.ranks > 0 ||
-      request.shard || line.resume || line.write_baseline || device.gpus || device.gpu ||
+      request.shard || request.strict || request.isolation != sweep::Isolation::fork ||
+      line.resume || line.baseline || line.write_baseline || device.gpus || device.gpu ||
       device.values || device.allocator || device.limits != model::Limits{}) {
     throw model::InputError(
-        "a C++ sweep takes the options for points, --fault, --error, --baseline, --jobs, "
+        "a C++ sweep takes the options for points, --device, --fault, --error, --jobs, "
         "--timeout, --writable and the output files, and no others");
   }
   if (device.device && device.device != Device::cpu && device.device != device_of_this_process()) {
@@ -104,15 +103,13 @@ Report sweep_function(const std::function<void()>& body, std::vector<std::string
   const cli::CommandLine line = cli::parse_command_line(options);
   refuse_what_needs_a_script(line, program);
   line.check_outputs();
-  const auto known = line.baseline ? records::read_baseline(*line.baseline) : model::Baseline();
 
   const sweep::Installation installation(own_file());
   sweep::Request request = cli::common_request(line, installation);
   request.device.device = request.device.device.value_or(device_of_this_process());
   request.program.function = function_for(body, caller, program);
   sweep::Listener quiet;
-  cli::Runs runs{sweep::sweep(request, installation, quiet)};
-  oracles::apply_baseline(known, runs.front());
+  const cli::Runs runs{sweep::sweep(request, installation, quiet)};
   if (const auto failures = line.outputs.write(runs); !failures.empty()) {
     throw model::HarnessError(failures.front());
   }

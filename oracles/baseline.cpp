@@ -28,7 +28,9 @@ bool is_about(const KnownFinding& known, const Run& run) {
 }
 
 bool covers(const KnownFinding& known, const Run& run) {
-  return known.scenario == run.scenario &&
+  // A crash or a hang has nothing else to tell it from another program's.
+  const bool is_anonymous = !known.key.handler && !known.key.tool && !run.scenario;
+  return known.scenario == run.scenario && (!is_anonymous || known.script == run.script) &&
          (known.device == run.device ||
           (known.device == Device::vgpu && run.device == Device::cuda));
 }
@@ -74,7 +76,9 @@ bool has_gone(const KnownFinding& known, const Run& run) {
     return false;
   }
   if (known.key.kind == model::Kind::observer_effect) {
-    return std::any_of(run.controls.begin(), run.controls.end(),
+    // A finished report has no controls, but remembers what they showed.
+    return std::count(run.gone.begin(), run.gone.end(), known) > 0 ||
+           std::any_of(run.controls.begin(), run.controls.end(),
                        [&](const model::Control& control) {
                          return !run.dry_run && control.key.tool == known.key.tool &&
                                 known.script == run.script && is_whole(run);
@@ -96,9 +100,10 @@ void apply_baseline(const model::Baseline& baseline, Run& run) {
              known.severity <= finding.severity;
     });
   }
-  run.gone.clear();
-  std::copy_if(baseline.begin(), baseline.end(), std::back_inserter(run.gone),
+  model::Baseline gone;
+  std::copy_if(baseline.begin(), baseline.end(), std::back_inserter(gone),
                [&](const KnownFinding& known) { return has_gone(known, run); });
+  run.gone = std::move(gone);
 }
 
 model::Baseline updated_baseline(model::Baseline baseline, const Run& run) {

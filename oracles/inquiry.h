@@ -36,9 +36,12 @@ class Inquiry {
             std::string message, double weight = 0);
   // Something that the run could not show.
   void note(const std::string& text);
+  // Counts a trial that recovered, and whose state could not be compared.
+  void leave_unjudged() { ++unjudged_; }
 
   [[nodiscard]] const Requests& requests() const { return requests_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] int unjudged() const { return unjudged_; }
   [[nodiscard]] std::vector<model::Finding> findings() const;
 
  private:
@@ -48,6 +51,7 @@ class Inquiry {
   std::map<model::FindingKey, std::pair<model::Finding, double>> findings_;
   std::set<std::pair<const model::Finding*, std::size_t>> counted_;
   std::vector<std::string> notes_;
+  int unjudged_ = 0;
 };
 
 inline model::TrialKey without_tool(model::TrialKey key) {

@@ -14,9 +14,9 @@
 namespace oomfuzz::oracles {
 namespace {
 
-constexpr std::array all{judge_survival,        judge_attribution, judge_round_trips,
-                         judge_observer_effect, judge_state,       judge_leaks,
-                         judge_context,         judge_endings,     judge_ranks};
+constexpr std::array all{
+    judge_survival, judge_attribution, judge_round_trips, judge_observer_effect, judge_checks,
+    judge_state,    judge_leaks,       judge_context,     judge_endings,         judge_ranks};
 
 Inquiry inquire(const model::Run& run) {
   Inquiry inquiry(run);
@@ -43,6 +43,7 @@ void judge(model::Run& run) {
   }
   const Inquiry inquiry = inquire(run);
   run.findings = inquiry.findings();
+  run.unjudged = inquiry.unjudged();
   run.notes.insert(run.notes.end(), inquiry.notes().begin(), inquiry.notes().end());
   std::stable_sort(run.findings.begin(), run.findings.end(), [](const auto& a, const auto& b) {
     return std::pair(a.severity, b.trials.size()) < std::pair(b.severity, a.trials.size());

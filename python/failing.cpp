@@ -24,11 +24,13 @@ Enum named(const char* what, const std::string& name) {
   throw py::value_error(std::string(what) + " '" + name + "': expected one of " + choices);
 }
 
-bool matches(const model::FieldValue& wanted, const model::FieldValue& value) {
+bool matches(const std::string& field, const model::FieldValue& wanted,
+             const model::FieldValue& value) {
   const auto* glob = std::get_if<std::string>(&wanted);
   const auto* text = std::get_if<std::string>(&value);
-  return wanted == value ||
-         (glob != nullptr && text != nullptr && fnmatch(glob->c_str(), text->c_str(), 0) == 0);
+  if (glob == nullptr || text == nullptr) return wanted == value;
+  return *glob == *text || fnmatch(glob->c_str(), text->c_str(), 0) == 0 ||
+         (field == "op" && fnmatch(("aten::" + *glob).c_str(), text->c_str(), 0) == 0);
 }
 
 // With both devices, the CPU's allocations count only until the program turns to CUDA.
@@ -38,9 +40,10 @@ agent::OneFault::Choose chooser(model::Fields wanted, std::int64_t min_bytes,
     on_cuda |= truth.device_index.has_value();
     const model::Fields fields = model::fields_of(truth);
     return on_cuda == truth.device_index.has_value() && bytes >= min_bytes &&
-           std::all_of(
-               wanted.begin(), wanted.end(),
-               [&](const auto& field) { return matches(field.second, fields.at(field.first)); }) &&
+           std::all_of(wanted.begin(), wanted.end(),
+                       [&](const auto& field) {
+                         return matches(field.first, field.second, fields.at(field.first));
+                       }) &&
            --occurrence == 0;
   };
 }

@@ -16,15 +16,16 @@ struct Totals {
   int known = 0;
   int gone = 0;
   bool complete = true;
-  bool tested = false;
-  bool none_asked = false;
+  bool asked = false;     // for a fault, by any run
+  bool injected = false;  // one that was asked for fired
+  bool observed = false;  // a run that asked for none took place
 
   void add(const model::Run& run) {
     const bool injects = !run.dry_run && run.fault != model::Fault::none;
     for (const model::Trial& trial : run.trials) {
       if (trial.round > 0) continue;
       fired += trial.fired ? 1 : 0;
-      tested |= trial.fired && !run.problem;
+      injected |= injects && trial.fired && !run.problem;
       missed += injects && !trial.fired ? 1 : 0;
     }
     for (const model::Finding& finding : run.findings) {
@@ -32,7 +33,8 @@ struct Totals {
     }
     for (const auto& entry : run.gone) gone += entry.severity == model::Severity::error ? 1 : 0;
     complete &= run.complete;
-    none_asked |= !injects && !run.problem;
+    asked |= injects;
+    observed |= !injects && !run.problem;
   }
 };
 
@@ -42,9 +44,11 @@ Conclusion conclude(const std::vector<model::Run>& runs) {
   Totals totals;
   for (const model::Run& run : runs) totals.add(run);
   if (!totals.complete) return {ExitStatus::nothing_tested, "INCOMPLETE: the sweep broke off."};
-  if (!totals.tested && totals.fresh + totals.gone == 0) {
-    if (!totals.none_asked) return {ExitStatus::nothing_tested, "NOTHING WAS TESTED."};
-    return {ExitStatus::passed, "DONE: no fault was asked for, and none fired."};
+  if (totals.fresh + totals.gone == 0) {
+    if (!(totals.asked ? totals.injected : totals.observed))
+      return {ExitStatus::nothing_tested, "NOTHING WAS TESTED."};
+    if (totals.fired == 0)
+      return {ExitStatus::passed, "DONE: no fault was asked for, and none fired."};
   }
 
   std::string line = counted(totals.fired, "fault") + " fired";

@@ -45,6 +45,7 @@ run_shard() {
   # A trapped signal ends `wait` while the sweep is still saving its report.
   while kill -0 "$sweep" 2>/dev/null; do wait "$sweep" || true; done
   wait "$sweep" || status=$?
+  [[ $status != [013] ]] || touch "${report%.json}.done"
 
   # A task that no longer counts as running has been requeued already, or cancelled for good.
   if [[ $status == 137 || ($out_of_time && $status -gt 128) ]] &&
@@ -62,9 +63,14 @@ run_shard() {
 
 # merge_shards SHARDS FOLDER COMMAND OPTIONS...
 merge_shards() {
-  local shards=$1 folder=$2 command=$3 reports=() shard
+  local shards=$1 folder=$2 command=$3 reports=() unfinished=() shard
   shift 3
-  for ((shard = 1; shard <= shards; shard++)); do reports+=("$folder/shard-$shard.json"); done
+  for ((shard = 1; shard <= shards; shard++)); do
+    reports+=("$folder/shard-$shard.json")
+    # A task that refused to resume has left the report of an earlier submission.
+    [ -e "$folder/shard-$shard.done" ] || unfinished+=("shard-$shard.log")
+  done
+  [ ${#unfinished[@]} = 0 ] || fail "some shards did not finish. See ${unfinished[*]} in $folder."
   exec "$command" merge --json "$folder/report.json" --html "$folder/report.html" \
     --junit "$folder/report.xml" "$@" "${reports[@]}"
 }
@@ -106,7 +112,7 @@ submit() {
   mkdir -p -- "$folder"
   folder=$(realpath -- "$folder")
   # An earlier submission's verdict must not pass for this one's.
-  rm -f "$folder"/report.{json,html,xml} "$folder/merge.log"
+  rm -f "$folder"/report.{json,html,xml} "$folder/merge.log" "$folder"/shard-*.done
 
   local logs=${folder//%/%%} array merge status=0
   array=$(sbatch --parsable --signal=B:USR1@60 "${for_both[@]}" --array="1-$shards" \

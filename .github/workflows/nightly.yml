@@ -15,6 +15,11 @@ env:
   CARDS: ${{ vars.OOMFUZZ_GPU_RUNNERS }}
 
 jobs:
+  slow:
+    uses: ./.github/workflows/pull-request.yml
+    with:
+      tests: slow.(address|thread|fuzz|harness|install|python)
+
   plan:
     runs-on: ubuntu-24.04
     timeout-minutes: 5

@@ -1,6 +1,11 @@
 name: Pull request
 
 on:
+  workflow_call:
+    inputs:
+      tests:
+        description: A pattern for CTest, to run slow tests in place of .ci/run
+        type: string
   pull_request:
   # A pull request can read only its own caches and those of the branch that it targets.
   push:
@@ -14,9 +19,18 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
+  workflows:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: docker://rhysd/actionlint:1.7.7
+
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 240
     container:
       # make lint needs clang-tidy 14, and a C++ library that is no newer.
       image: debian:12
@@ -45,4 +59,9 @@ jobs:
           path: ${{ env.CCACHE_DIR }}
           key: ccache-tests-${{ github.sha }}
           restore-keys: ccache-tests-
-      - run: .ci/run
+      - if: ${{ !inputs.tests }}
+        run: .ci/run
+      - if: inputs.tests
+        env:
+          TESTS: ${{ inputs.tests }}
+        run: make test-all TESTS="$TESTS"

@@ -5,6 +5,7 @@
 #include <oomfuzz/gtest.h>
 #include <torch/optim/sgd.h>
 
+#include <cstdlib>
 #include <fstream>
 #include <set>
 
@@ -62,6 +63,18 @@ TEST(Sweep, LeavesAFileThatTheTestHasOpenAsItWas) {
   EXPECT_TRUE(oomfuzz::survives(logging, {"--module", "fc1"}));
   EXPECT_EQ(std::ifstream(path).peek(), EOF);
   std::remove(path.c_str());
+}
+
+TEST(Sweep, TakesMoreOptionsFromTheEnvironmentAsAReplayDoes) {
+  setenv("OOMFUZZ_OPTIONS", "--nth 2", 1);
+  const oomfuzz::Report report = oomfuzz::sweep_function([] { train(true); });
+  unsetenv("OOMFUZZ_OPTIONS");
+  ASSERT_EQ(report.trials.size(), 1);
+  EXPECT_EQ(report.trials[0].nth, 2);
+}
+
+TEST(Sweep, RefusesAnOptionThatWouldDoNothing) {
+  EXPECT_THROW(oomfuzz::sweep_function([] { train(true); }, {"--strict"}), std::runtime_error);
 }
 
 TEST(Sweep, KnowsPhasesModulesAndOperators) {

@@ -29,6 +29,17 @@ std::optional<std::string> why_foreign(const Runs& runs, const Runs& others) {
   return std::nullopt;
 }
 
+// A node that lacks a package or a device leaves its share undone, and its report complete.
+std::optional<std::string> why_unequal(const Runs& runs, const Runs& others) {
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const model::Run& idle = runs[i].torch.empty() ? runs[i] : others[i];
+    if (runs[i].torch.empty() != others[i].torch.empty())
+      return fmt::format("only one of them ran {}: {}", idle.script, idle.problem.value_or(""));
+    if (runs[i].baseline != others[i].baseline) return "it has another baseline";
+  }
+  return std::nullopt;
+}
+
 struct ShardFile {
   fs::path path;
   Runs runs;
@@ -44,17 +55,18 @@ std::map<int, ShardFile> read_shards(const std::vector<fs::path>& files) {
     Runs runs = records::read_report(file);
     const auto shard = runs.front().shard;
     if (!shard) throw refuse("it is no shard; those are written with --shard I/N");
+    if (!std::all_of(runs.begin(), runs.end(), std::mem_fn(&model::Run::complete))) {
+      throw refuse(fmt::format("shard {}/{} is incomplete; finish it with --resume", shard->index,
+                               shard->count));
+    }
     if (!shards.empty()) {
       const ShardFile& first = shards.begin()->second;
       auto why = why_foreign(first.runs, runs);
       if (!why && shard->count != count)
         why = fmt::format("it is one of {}, not of {}", shard->count, count);
+      if (!why) why = why_unequal(first.runs, runs);
       if (why)
         throw refuse(fmt::format("it is not of the same run as {}: {}", first.path.string(), *why));
-    }
-    if (!std::all_of(runs.begin(), runs.end(), std::mem_fn(&model::Run::complete))) {
-      throw refuse(fmt::format("shard {}/{} is incomplete; finish it with --resume", shard->index,
-                               shard->count));
     }
     if (shards.contains(shard->index)) {
       throw refuse(fmt::format("{} is shard {}/{} too", shards[shard->index].path.string(),

@@ -101,7 +101,8 @@ struct Run {
   std::vector<Control> controls;  // not in finished reports
   std::vector<Reading> readings;  // of a dry run
   std::vector<Finding> findings;
-  Baseline gone;  // known findings that did not show though their points were tried
+  int unjudged = 0;  // trials that recovered, and whose state could not be compared
+  Baseline gone;     // known findings that did not show though their points were tried
 
   bool operator==(const Run&) const = default;
 };

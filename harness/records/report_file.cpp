@@ -69,6 +69,7 @@ void members(auto& visit, model::Run& run) {
   visit("gone", run.gone);
   visit("rank", run.rank);
   visit.added("ranks", run.ranks);
+  visit.added("unjudged", run.unjudged);
   visit.added("remarks", run.remarks);
   visit.added("identity", run.identity);
   visit.added("plan_id", run.plan_id);

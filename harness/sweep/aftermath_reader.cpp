@@ -51,7 +51,10 @@ model::Aftermath AftermathReader::read(const Execution& execution) {
     seen.steps += std::holds_alternative<records::Stepped>(record) ? 1 : 0;
   }
   if (const auto* failed = execution.last<records::ProbeFailed>()) {
-    seen = {.retried = seen.retried, .failed_probe = failed->text, .steps = seen.steps};
+    seen = {.retried = seen.retried,
+            .failed_check = seen.failed_check,
+            .failed_probe = failed->text,
+            .steps = seen.steps};
   }
   seen.accord = execution.accord;
   const auto* ended = execution.last<records::Ended>();

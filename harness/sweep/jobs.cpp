@@ -1,7 +1,5 @@
 #include "harness/sweep/jobs.h"
 
-#include "harness/sweep/notes.h"
-
 namespace oomfuzz::sweep {
 namespace {
 

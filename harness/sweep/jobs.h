@@ -6,6 +6,10 @@
 
 namespace oomfuzz::sweep {
 
+// Unless the user chose --steps, a program is stopped after this many passes with no optimizer
+// step. Few jobs accumulate over more.
+constexpr int idle_passes = 256;
+
 records::Job census_job(const Request& request);
 records::Job trial_job(const Request& request, const model::Run& run, const model::TrialKey& key);
 records::Job control_job(const Request& request, const model::Run& run,

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "harness/model/wording.h"
+#include "harness/sweep/jobs.h"
 
 namespace oomfuzz::sweep {
 namespace {
@@ -71,15 +72,6 @@ void remark_on_stop(model::Run& run, records::Ending census_ending) {
 
 void add_notes(model::Run& run) {
   note_missed_faults(run);
-  const auto in_zero_grad = [](const model::Point& point) {
-    return point.truth.phase == model::Phase::zero_grad;
-  };
-  if (run.problem && run.problem->find("--phase zero_grad") != std::string::npos &&
-      run.fault != model::Fault::deferred &&
-      std::none_of(run.points.begin(), run.points.end(), in_zero_grad)) {
-    *run.problem +=
-        "\nzero_grad allocates nothing, but an error can surface there: see --fault deferred.";
-  }
   const auto judged_backward = [](const Trial& trial) {
     return trial.attribution && trial.truth && trial.truth->phase == model::Phase::backward;
   };

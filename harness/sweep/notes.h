@@ -8,10 +8,6 @@
 
 namespace oomfuzz::sweep {
 
-// Unless the user chose --steps, a program is stopped after this many passes with no optimizer
-// step. Few jobs accumulate over more.
-constexpr int idle_passes = 256;
-
 // Adds notes, and a problem if faults were asked for and none fired.
 void add_notes(model::Run& run);
 

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <set>
 #include <sstream>
 
 #include "harness/model/hash.h"
 #include "harness/sweep/sweep.h"
+#include "oracles/ranks.h"
 
 namespace oomfuzz::sweep {
 namespace {
@@ -77,17 +79,17 @@ std::string identity_of(const Request& request) {
   digest.add(chosen.nth, chosen.sites, chosen.occurrences, chosen.phases, chosen.activities,
              chosen.threads, chosen.modules, chosen.ops, chosen.steps, chosen.micro_batches,
              chosen.min_bytes, chosen.all, chosen.sample, chosen.seed, chosen.per_phase);
-  digest.add(request.steps, request.dry_run, request.fault, request.errors, request.strict,
-             request.ranks, request.rank);
+  digest.add(request.steps, request.steps_chosen, request.dry_run, request.fault, request.errors,
+             request.strict, request.ranks, request.rank);
   return digest.hex();
 }
 
-void take_share(Run& run, const std::string& modules) {
+void take_share(Run& run, const std::string& observed) {
   std::map<model::Target, std::int64_t> planned;
   for (const std::int64_t nth : run.planned) planned[run.points.at(nth - 1).target] = nth;
   const model::Shard shard = run.shard.value_or(model::Shard{});
   Digest digest;
-  digest.add(modules);
+  digest.add(observed);
   run.planned.clear();
   for (std::int64_t place = 0; const auto& [target, nth] : planned) {
     digest.add(target.site, target.occurrence);
@@ -111,8 +113,9 @@ std::optional<std::string> why_foreign(const Run& run, const Run& other) {
     };
     return fmt::format("it ran on {}, not on {}", where(other), where(run));
   }
+  if (run.tools != other.tools) return "a tool has another version there, or could not run in one";
   if (run.plan_id != other.plan_id)
-    return "a file that the program imports differs, or it allocated differently";
+    return "a file that the program imports differs, or it ran differently";
   return std::nullopt;
 }
 
@@ -141,6 +144,15 @@ void adopt(Run& run, const Run& part) {
   run.forks.at_start += part.forks.at_start;
 }
 
+Run without_timeouts(Run part, double timeout) {
+  std::erase_if(part.trials, [&](const model::Trial& trial) {
+    return trial.outcome == model::Outcome::hung && !oracles::ranks_fell_out(trial) &&
+           trial.seconds < timeout;
+  });
+  std::erase_if(part.controls, std::mem_fn(&model::Control::timed_out));
+  return part;
+}
+
 Run merge(std::vector<Run> shards) {
   Run run = std::move(shards.at(0));
   for (auto shard = shards.begin() + 1; shard != shards.end(); ++shard) {
@@ -161,6 +173,7 @@ Run merge(std::vector<Run> shards) {
   std::sort(run.planned.begin(), run.planned.end());
   run.shard.reset();
   run.baseline.clear();
+  run.invocation.words.clear();  // they are of one shard
   if (!run.trials.empty()) run.problem.reset();
   wrap_up(run);
   return run;

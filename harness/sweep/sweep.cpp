@@ -105,14 +105,14 @@ class Sweep {
     Rounds rounds(request_, worker_, census_, listener_, run_);
     make_plan();
     rounds.choose_records(first_round().trials);
-    take_share(run_, census_.footprint.modules);
+    take_share(run_, census_.footprint.modules + (census_.reached_end ? " short" : ""));
     oracles::Requests first = first_round();
     if (!run_.problem && !run_.dry_run && first.empty()) run_.problem = why_no_trial();
     if (!earlier.torch.empty()) {
       if (const auto why = why_foreign(run_, earlier))
         throw InputError("cannot resume that report: " + *why);
       if (earlier.complete) return earlier;
-      if (!run_.dry_run) adopt(run_, earlier);
+      if (!run_.dry_run) adopt(run_, without_timeouts(earlier, request_.timeout.value_or(0)));
     }
     listener_.on_planned(run_);
     try {
@@ -140,13 +140,14 @@ class Sweep {
   }
 
   void refuse_failing_program() const {
+    if (request_.fault == Fault::none && census_.ran_out) return;  // that OOM is to be judged
     if (census_.failed_check) {
       throw InputError(
           fmt::format("{} fails with no fault injected: {}",
                       request_.check ? "--check " + request_.check->string() : "a check",
                       *census_.failed_check));
     }
-    if (!census_.failure || (request_.fault == Fault::none && census_.ran_out)) return;
+    if (!census_.failure) return;
     std::string message = fmt::format("the program fails on {} with no fault injected: it {}.",
                                       name_of(run_.device), *census_.failure);
     if (census_.ran_out) {
@@ -185,8 +186,7 @@ class Sweep {
       run_.thinned = chosen.thinned;
       run_.merged = std::move(chosen.merged);
       run_.planned = std::move(chosen.chosen);
-      if (run_.planned.empty())
-        run_.problem = why_nothing_is_selected(run_.points, request_.selection);
+      if (run_.planned.empty()) run_.problem = why_no_point();
     }
   }
 
@@ -211,6 +211,20 @@ class Sweep {
       }
     }
     return first;
+  }
+
+  [[nodiscard]] std::string why_no_point() const {
+    constexpr auto zero_grad = model::Phase::zero_grad;
+    const auto& phases = request_.selection.phases;
+    const bool aims_at_nothing =
+        request_.fault != Fault::deferred &&
+        std::count(phases.begin(), phases.end(), zero_grad) > 0 &&
+        std::none_of(run_.points.begin(), run_.points.end(),
+                     [](const model::Point& point) { return point.truth.phase == zero_grad; });
+    return why_nothing_is_selected(run_.points, request_.selection) +
+           (aims_at_nothing ? "\nzero_grad allocates nothing, but an error can surface there: see "
+                              "--fault deferred."
+                            : "");
   }
 
   [[nodiscard]] const char* why_no_trial() const {

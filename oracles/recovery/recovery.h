@@ -8,6 +8,7 @@
 
 namespace oomfuzz::oracles {
 
+void judge_checks(Inquiry& inquiry);   // `wrong_state`, by the user's own invariant
 void judge_state(Inquiry& inquiry);    // `wrong_state`
 void judge_leaks(Inquiry& inquiry);    // `leak`
 void judge_context(Inquiry& inquiry);  // `stale_context`

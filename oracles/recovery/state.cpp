@@ -263,28 +263,29 @@ const model::Control* steady_clean_run(Inquiry& inquiry, const model::Handler& h
 
 void judge_state(Inquiry& inquiry) {
   const model::Run& run = inquiry.run();
-  int unjudged = 0;
+  int incomparable = 0;
   std::set<model::FindingKey> lasting;
   for (const Subject& subject : subjects_of(inquiry)) {
-    if (const auto& failure = subject.trial.aftermath.failed_check) {
-      inquiry.find(subject.key(Kind::wrong_state, "check"), Severity::error, &subject.trial,
-                   fmt::format("{}your check fails: {}", subject.opening(), *failure));
-    }
     if (!recovered(subject.trial)) continue;
     if (run.fault != model::Fault::once) {
       inquiry.note("State is compared only under --fault once.");
-    } else if (run.values != model::Values::all) {
+      continue;
+    }
+    bool is_judged = false;
+    if (run.values != model::Values::all) {
       inquiry.note("State cannot be judged, since values were not computed. Use --values all.");
     } else if (const model::Control* clean = steady_clean_run(inquiry, subject.handler)) {
-      unjudged += StateJudge(inquiry, subject, *clean, lasting).judge() ? 0 : 1;
+      is_judged = StateJudge(inquiry, subject, *clean, lasting).judge();
+      incomparable += is_judged ? 0 : 1;
     }
+    if (!is_judged) inquiry.leave_unjudged();
   }
-  if (unjudged > 0) {
+  if (incomparable > 0) {
     inquiry.note(fmt::format(
         "In {} that recovered, state was not judged: no optimizer step followed and no model was "
         "left at the exit, or the clean run does not make that allocation inside the handler's "
         "try.",
-        model::counted(unjudged, "trial")));
+        model::counted(incomparable, "trial")));
   }
 }
 

@@ -24,7 +24,9 @@ def _place(trial: Trial) -> str:
     if trial.truth is None:
         return "no allocation"
     place = f"{trial.truth.phase} at {trial.truth.source or 'no line of the program'}"
-    if trial.handler and trial.outcome == "raised":
+    if trial.outcome == "other_error" and trial.error:
+        place += f"; it ended in {trial.error.type}"
+    elif trial.handler and trial.outcome == "raised":
         place += f"; the handler at {trial.handler.clause} gave up"
     return place
 
@@ -37,17 +39,21 @@ def _places(run: Run, trials: Sequence[Trial]) -> str:
     return "\n".join([*lines, "  Replay the first:", f"    {_replay(run, trials[0])}"])
 
 
-def _escapes(trial: Trial) -> bool:
+def _escapes(trial: Trial, reported: set[int | None]) -> bool:
+    """`reported` has the points of the errors that the report deals with itself."""
     # While memory stays short, giving up is all that a handler can do.
     may_give_up = trial.handler is not None and trial.fault in ("persistent", "pressure")
-    return trial.outcome == "raised" and not may_give_up
+    dies_later = trial.outcome == "other_error" and trial.nth not in reported
+    return (trial.outcome == "raised" or dies_later) and not may_give_up
 
 
 def _objections_to(run: Run, allow_propagation: bool) -> list[str]:
     planned = [trial for trial in run.trials if trial.round == 0]
     fired = [trial for trial in planned if trial.fired]
     missed = [trial for trial in planned if not trial.fired]
-    escaped = [trial for trial in fired if _escapes(trial)]
+    errors = [finding for finding in run.findings if finding.severity == "error"]
+    reported = {trial.nth for finding in errors for trial in finding.trials}
+    escaped = [trial for trial in fired if _escapes(trial, reported)]
     if not fired:
         return ["Nothing was tested: no fault fired."]
     found = []
@@ -57,7 +63,7 @@ def _objections_to(run: Run, allow_propagation: bool) -> list[str]:
             f"are untested:\n{_places(run, missed)}\n"
             "  Make the program allocate the same way in every run, or select other points."
         )
-    is_handled = any(trial.handler and not _escapes(trial) for trial in fired)
+    is_handled = any(trial.handler and not _escapes(trial, reported) for trial in fired)
     if escaped and not (allow_propagation and is_handled):
         advice = (
             "allow_propagation=True still needs one trial that a handler survives."
@@ -82,3 +88,13 @@ def objections(report: Report, allow_propagation: bool) -> list[str]:
         kinds = ", ".join(dict.fromkeys(each.kind for each in new))
         found.append(f"oomfuzz found: {kinds}." if new else "A known finding has gone.")
     return found + [each for run in report.runs for each in _objections_to(run, allow_propagation)]
+
+
+def reservations(report: Report) -> list[str]:
+    """What a pass does not show."""
+    return [
+        f"oomfuzz could not compare the state of {run.unjudged} trials that recovered. "
+        + " ".join(run.notes)
+        for run in report.runs
+        if run.unjudged
+    ]

@@ -18,7 +18,7 @@ class NotFired(AssertionError):
     """No allocation matched, so the block tested nothing."""
 
 
-class Fault:
+class Failure:
     """The allocation that failed. Its attributes raise NotFired until one has."""
 
     def __init__(self) -> None:
@@ -82,20 +82,18 @@ def fail_at(
     occurrence: int = 1,
     error: str = "cuda",
     device: Literal["cpu", "cuda"] | None = None,
-) -> Iterator[Fault]:
+) -> Iterator[Failure]:
     """Fail the block's first allocation that matches, or its `occurrence`-th.
 
     Steps and micro-batches count from the start of the block. Raises NotFired if none matched.
     """
-    if op is not None and "::" not in op:
-        op = f"*::{op}"
     given = dict(  # noqa: C408
         phase=phase, module=module, op=op, activity=activity, step=step, micro_batch=micro_batch
     )
     wanted = {name: value for name, value in given.items() if value is not None}
     devices = _devices(device)
     _compiled().arm(wanted, min_bytes, occurrence, error, devices)
-    fault = Fault()
+    fault = Failure()
     try:
         yield fault
     finally:

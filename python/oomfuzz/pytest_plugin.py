@@ -6,6 +6,7 @@ Every run of pytest loads this module, so it imports the rest of oomfuzz only wh
 from __future__ import annotations
 
 import re
+import warnings
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -44,7 +45,7 @@ class AssertSurvivesOom:
     ) -> Report:
         """Takes what `oomfuzz.sweep` takes, and tries every selected allocation by default."""
         __tracebackhide__ = True
-        from oomfuzz._survival import objections
+        from oomfuzz._survival import objections, reservations
         from oomfuzz.sweeping import NothingTested, sweep
 
         self._add_defaults(options)
@@ -56,6 +57,8 @@ class AssertSurvivesOom:
             failure = f"Nothing was tested: {error}"
         else:
             if not (found := objections(report, allow_propagation)):
+                for text in reservations(report):
+                    warnings.warn(text, stacklevel=2)
                 return report
             # The command's own verdict would only confuse where it is the more lenient.
             text = report.text.rstrip().rpartition("\n")[0] if report.passed else report.text

@@ -299,6 +299,7 @@ class Run:
     gone: tuple[KnownFinding, ...]
     rank: int | None = None
     ranks: int = 0
+    unjudged: int = 0
     shard: Shard | None = None
     invocation: Invocation | None = field(default=None, repr=False)
     points: tuple[Point, ...] = field(repr=False)

@@ -99,6 +99,13 @@ def test_another_pytorch_is_refused_at_once_with_the_cure(tmp_path):
         assert "PyTorch 2.99.0. Rebuild" in result.out + result.err
 
 
+def test_another_python_is_refused_with_the_cure(tmp_path):
+    probe = write(tmp_path / "sitecustomize.py", "import sys; sys.version_info = (3, 99)")
+    environment = {**ENVIRONMENT, "PYTHONPATH": str(tmp_path)}
+    err = oomfuzz("exec", probe, status=3, env=environment).err
+    assert "is Python 3.99" in err and "Rebuild" in err
+
+
 def test_the_doctor_has_a_cure_for_each_thing_that_is_missing(tmp_path):
     write(tmp_path / "sitecustomize.py", "import sys; sys.modules['traceml'] = None")
     out = oomfuzz("doctor", env={**ENVIRONMENT, "PYTHONPATH": str(tmp_path)}).out

@@ -43,6 +43,18 @@ TEST(Baseline, DoesNotKnowAnotherCauseOrScenario) {
   EXPECT_FALSE(against_known(other_scenario).findings.at(0).known);
 }
 
+TEST(Baseline, AKnownCrashDoesNotExcuseAnotherProgram) {
+  model::Run run{.script = "a.py"};
+  add_trial(run, std::nullopt).outcome = model::Outcome::crashed;
+  oracles::judge(run);
+  const model::Baseline baseline = oracles::updated_baseline({}, run);
+  oracles::apply_baseline(baseline, run);
+  EXPECT_TRUE(run.findings.at(0).known);
+  run.script = "b.py";
+  oracles::apply_baseline(baseline, run);
+  EXPECT_FALSE(run.findings.at(0).known);
+}
+
 TEST(Baseline, AFindingHasGoneWhenItsPointIsTriedAndClean) {
   EXPECT_THAT(against_known(sweep(true)).gone, SizeIs(1));
   EXPECT_THAT(against_known(sweep(false)).gone, IsEmpty());

@@ -28,6 +28,17 @@ TEST(Survival, CrashesAndHangsAreGroupedByCause) {
   EXPECT_THAT(oracles::further_runs(run).trials, IsEmpty());
 }
 
+TEST(Survival, AFailedCheckCountsThoughNoHandlerSawTheError) {
+  model::Run run;
+  add_trial(run, std::nullopt).outcome = Outcome::recovered;
+  oracles::judge(run);
+  EXPECT_THAT(run.findings, IsEmpty());
+  run.trials[0].aftermath.failed_check = "a weight is not finite";
+  oracles::judge(run);
+  ASSERT_EQ(run.findings.size(), 1);
+  EXPECT_THAT(run.findings[0].message, testing::HasSubstr("a weight is not finite"));
+}
+
 TEST(Survival, ACrashBeforeTheFaultIsNotBlamedOnIt) {
   model::Run run;
   crash(add_trial(run, std::nullopt));

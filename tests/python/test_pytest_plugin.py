@@ -98,6 +98,7 @@ def test_a_program_that_survives_passes(sample, trials, allow_propagation):
         ([SURVIVED, MISSED], True, "did not fire in 1 of 2 trials"),
         ([SURVIVED, PROPAGATED], False, "1 in backward at /project/scenarios/mlp.py:26"),
         ([SURVIVED, GAVE_UP], False, "the handler at train.py:5 gave up"),
+        ([SURVIVED, SURVIVED | {"outcome": "other_error", "nth": 999}], False, "it ended in"),
         ([PROPAGATED | {"fault": "persistent"}], False, "propagates out"),
         ([PROPAGATED, GAVE_UP], True, "still needs one trial that a handler survives"),
         ([{"outcome": "recovered"}], True, "No handler dealt with the OOM"),
@@ -105,6 +106,22 @@ def test_a_program_that_survives_passes(sample, trials, allow_propagation):
 )
 def test_a_program_that_is_not_shown_to_survive_fails(sample, trials, allow_propagation, said):
     assert said in objections_to(sample, trials, allow_propagation)
+
+
+@pytest.mark.slow
+def test_a_pass_warns_where_no_state_could_be_compared(tmp_path):
+    test = """
+        import torch
+        def work():
+            try:
+                torch.ones(3)
+            except torch.OutOfMemoryError:
+                pass
+        def test_it(assert_survives_oom):
+            assert_survives_oom(work, device="cpu")
+    """
+    write(tmp_path / "test_it.py", test)
+    assert "could not compare the state" in run_pytest(tmp_path, status=0).out
 
 
 def test_a_replay_names_the_trial_within_the_run_s_own_words(sample):

@@ -45,6 +45,14 @@ TEST(Terminal, AProgramsControlCharactersStayText) {
   EXPECT_THAT(text, HasSubstr("\\x1b[2J"));
 }
 
+TEST(ExitStatus, ARunThatAsksForNoFaultDoesNotVouchForOnesThatDo) {
+  model::Run by_itself = judged(answer("backward", "block.fc5"));
+  by_itself.fault = model::Fault::none;
+  const model::Run empty{.problem = "No allocation matches"};
+  EXPECT_EQ(status_of(by_itself), ExitStatus::passed);
+  EXPECT_EQ(reports::conclude({empty, by_itself}).status, ExitStatus::nothing_tested);
+}
+
 TEST(ExitStatus, OnlyANewErrorFails) {
   model::Run wrong = judged(answer("forward", "fc8"));
   EXPECT_EQ(status_of(wrong), ExitStatus::findings);

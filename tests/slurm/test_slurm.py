@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from running import COMMAND, SOURCE, sweep, write
+from running import COMMAND, SOURCE, sweep, training_script, write
 
 pytestmark = pytest.mark.slow
 
@@ -97,11 +97,14 @@ def test_stopped_tasks_resume_and_the_merge_equals_one_local_run(cluster, tmp_pa
     assert "wrong_state" in (folder / "report.xml").read_text()
 
 
-def test_shards_that_wrote_nothing_fail_the_merge_and_leave_no_old_report(cluster, tmp_path):
-    old = write(tmp_path / "report.json", "{}")
-    words = "--shards=1", "--folder", tmp_path, "--wait", "--", COMMAND, tmp_path / "absent.py"
-    assert "shard-1.json" in cluster.run(SUBMIT, *words, status=2).out
-    assert not old.exists()
+def test_an_earlier_submission_does_not_pass_for_an_edited_script(cluster, tmp_path):
+    script = training_script(tmp_path)
+    words = "--shards=1", "--folder", tmp_path, "--wait", "--", COMMAND, "--nth=1", script
+    cluster.run(SUBMIT, *words)
+    assert (tmp_path / "report.json").exists()
+    training_script(tmp_path, "step()")
+    assert "shard-1.log" in cluster.run(SUBMIT, *words, status=2).out
+    assert not (tmp_path / "report.json").exists()
 
 
 def test_every_word_arrives_as_it_was_typed(cluster, tmp_path):

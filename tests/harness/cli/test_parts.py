@@ -58,10 +58,17 @@ def test_shards_merge_into_the_whole_though_one_was_killed_and_resumed(tmp_path,
     assert findings(json.loads(merged.read_text())) == findings(whole.report)
     assert shown == whole.out
 
-    other = json.loads(second.read_text())
-    other["runs"][0]["identity"] = "0" * 12
-    write(second, json.dumps(other))
-    assert "not of the same run" in oomfuzz("merge", first, second, status=2).err
+    text = second.read_text()
+    absent = {"name": "traceml", "fields": [], "unavailable": "not installed", "saves": False}
+    for change, said in [
+        ({"identity": "0" * 12}, "not of the same run"),
+        ({"tools": [absent | {"reads_along": True, "fixed": []}]}, "could not run in one"),
+        ({"torch": "", "problem": "no torchvision"}, "no torchvision"),
+    ]:
+        other = json.loads(text)
+        other["runs"][0] |= change
+        write(second, json.dumps(other))
+        assert said in oomfuzz("merge", first, second, status=2).err
 
 
 @pytest.mark.slow
@@ -100,3 +107,14 @@ def test_a_finished_report_does_not_vouch_for_a_module_that_has_changed(tmp_path
     oomfuzz(*words)
     write(tmp_path / "helper.py", "changed = True")
     assert "a file that the program imports differs" in oomfuzz(*words, status=2).err
+
+
+@pytest.mark.slow
+def test_a_larger_timeout_tries_again_what_the_smaller_one_stopped(tmp_path):
+    body = "import time\ntry: step()\nexcept RuntimeError: time.sleep(8)"
+    words = "--device", "cpu", "--phase", "forward", "--sample", 1, training_script(tmp_path, body)
+    report = tmp_path / "run.json"
+    oomfuzz("--timeout", 4, "--json", report, "--shard", "1/1", *words, status=1)
+    write(report, report.read_text().replace('"complete":true', '"complete":false'))
+    assert "hang" in oomfuzz("report", report, status=3).out
+    assert "hang" not in oomfuzz("--resume", report, "--timeout", 60).out

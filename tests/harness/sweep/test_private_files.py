@@ -121,5 +121,10 @@ def test_where_namespaces_are_forbidden_a_script_is_not_run_without_leave(tmp_pa
     words = [*with_rights("--map-root-user"), "sh", "-c", f'{forbid}; exec "$@"', "sh", COMMAND]
     assert "--writable /" in run([*words, script], 2, cwd=tmp_path).err
     assert os.listdir(tmp_path) == ["train.py"]
-    run([*words, "--device", "cpu", "--writable", "/", script], 2, cwd=tmp_path, env=ENVIRONMENT)
+    run(
+        [*words, "--device=cpu", script],
+        2,
+        cwd=tmp_path,
+        env=ENVIRONMENT | {"OOMFUZZ_WRITABLE": "/"},
+    )
     assert (tmp_path / "ran").exists()
