@@ -131,7 +131,11 @@ void set_trial_environment(const std::vector<fs::path>& writable, bool distribut
   set("CLEARML_OFFLINE_MODE", 1);
   set("SWANLAB_MODE", "disabled");
   set("HF_HUB_DISABLE_TELEMETRY", 1);
-  set("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db");
+  // A folder, since mlflow-skinny has no database.
+  set("MLFLOW_TRACKING_URI", "oomfuzz-mlruns");
+  set("MLFLOW_REGISTRY_URI", "oomfuzz-mlruns");
+  set("MLFLOW_ALLOW_FILE_STORE", "true");
+  set("MLFLOW_DISABLE_TELEMETRY", "true");
   set("SENTRY_DSN", "");
   for (const char* on_the_server : {"MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"})
     unsetenv(on_the_server);

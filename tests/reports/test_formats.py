@@ -77,3 +77,8 @@ def test_a_full_disk_costs_neither_the_verdict_nor_the_other_files(tmp_path):
     result = oomfuzz("report", SAMPLE, "--html", "/dev/full", "--junit", tmp_path / "x", status=3)
     assert "cannot write /dev/full: No space left" in result.err
     assert "Known error" in result.out and (tmp_path / "x").exists()
+
+
+def test_a_shard_of_format_1_is_still_judged_from_its_evidence():
+    out = oomfuzz("merge", SAMPLE.with_name("shard-1.json"), status=1).out
+    assert "`1.weight.grad` is 2.0 times the reference" in " ".join(out.split())
