@@ -103,7 +103,7 @@ void Agent::record(const records::Record& record) {
 
 void Agent::fire() {
   lacks_gradients_ = model::lasts(job_.fault);
-  fault_device_ = pending.failure.truth.device_index;
+  fault_device_ = pending.failure.truth.device_index.value_or(-1);
   idle_passes_ = 0;
   fired_ = true;
   channel_.send(records::Fired{pending.failure});
@@ -158,7 +158,7 @@ void Agent::on_allocator(model::AllocatorMode mode) { channel_.send(records::Use
 
 void Agent::on_error_check(bool surfaces) {
   if (!truth::Tracker::installed() || (!surfaces && unchecked.empty())) return;
-  const model::Truth here = tracker_.locate(fault_device_).truth;
+  const model::Truth here = tracker_.locate(fault_device()).truth;
   if (surfaces) {
     channel_.send(records::Surfaced{here});
   } else {

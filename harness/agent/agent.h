@@ -42,7 +42,10 @@ class Agent final : injectors::Observer, truth::Listener {
 
   truth::Tracker& tracker() { return tracker_; }
   [[nodiscard]] int steps() const { return tracker_.steps(); }
-  [[nodiscard]] std::optional<int> fault_device() const { return fault_device_; }
+  [[nodiscard]] std::optional<int> fault_device() const {
+    const int index = fault_device_;
+    return index >= 0 ? std::optional(index) : std::nullopt;
+  }
   [[nodiscard]] int passes() const { return passes_; }
   [[nodiscard]] bool failed_again() const { return failed_again_; }
   // Up to the fault.
@@ -89,7 +92,7 @@ class Agent final : injectors::Observer, truth::Listener {
       false;                          // no backward has ended since a lasting fault last struck
   std::atomic<int> idle_passes_ = 0;  // since the last step, or the fault
   std::atomic<int> passes_ = 0;
-  std::atomic<std::optional<int>> fault_device_;
+  std::atomic<int> fault_device_ = -1;  // an atomic optional would need libatomic
   std::mutex mutex_;
   injectors::Trigger trigger_;
   injectors::shim::Control* shim_ = injectors::shim::find_control();

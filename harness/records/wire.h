@@ -27,7 +27,7 @@ struct Packer {
       for (const auto& item : value) pack(item);
     } else if constexpr (is_a<T, std::variant>) {
       pack(static_cast<std::uint8_t>(value.index()));
-      std::visit([this](const auto& alternative) { pack(alternative); }, value);
+      std::visit([this](const auto& alternative) { this->pack(alternative); }, value);
     } else if constexpr (!std::is_empty_v<T>) {
       members(*this, const_cast<T&>(value));
     }
