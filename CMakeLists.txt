@@ -43,8 +43,12 @@ include(cmake/Libraries.cmake)
 set(OOMFUZZ_LIB_DIR ${PROJECT_BINARY_DIR}/lib/oomfuzz)
 set(OOMFUZZ_SHARE_DIR ${PROJECT_BINARY_DIR}/share/oomfuzz)
 # Installed, the parts find each other and the libraries that they were linked with.
-set(CMAKE_INSTALL_RPATH $ORIGIN)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# CMAKE_INSTALL_RPATH_USE_LINK_PATH would leave out a .venv inside the checkout.
+cmake_path(GET Python_LIBRARIES PARENT_PATH python_folder)
+set(CMAKE_INSTALL_RPATH $ORIGIN ${torch_libraries}/lib ${cuda_folder})
+if(NOT python_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+  list(APPEND CMAKE_INSTALL_RPATH ${python_folder})
+endif()
 
 include_directories(${PROJECT_SOURCE_DIR})
 # GCC warns of uninitialised std::optional members in every aggregate that is brace-initialised.

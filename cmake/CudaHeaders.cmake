@@ -26,6 +26,8 @@ if(NOT cuda_include OR NOT cuda_runtime)
     "  -DOOMFUZZ_CUDA=OFF   (builds the cpu device alone)")
 endif()
 
+cmake_path(GET cuda_runtime PARENT_PATH cuda_folder)
+
 add_library(oomfuzz::cuda_headers INTERFACE IMPORTED)
 target_include_directories(oomfuzz::cuda_headers INTERFACE ${cuda_include})
 

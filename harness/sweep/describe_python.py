@@ -3,6 +3,7 @@
 PyTorch is not imported: this runs at each start of the command.
 """
 
+import glob
 import importlib.util
 import os
 import sys
@@ -18,3 +19,7 @@ if spec is not None and spec.origin is not None:
     print(names["__version__"])
     print(os.path.join(package, "lib"))
     print(sysconfig.get_config_var("LIBDIR"))
+    nvidia = glob.escape(os.path.join(os.path.dirname(package), "nvidia"))
+    major = (names.get("cuda") or "").partition(".")[0]
+    for runtime in glob.glob(f"{nvidia}/*/lib/libcudart.so.{major}")[:1]:
+        print(os.path.dirname(runtime))

@@ -28,7 +28,8 @@ Python ask(const Installation& installation) {
                                                  shell_quoted(installation.python_probe()))));
   std::getline(lines, python.version);
   std::getline(lines, python.torch);
-  for (const char* linked : {OOMFUZZ_BUILT_TORCH_FOLDER, OOMFUZZ_BUILT_PYTHON_FOLDER}) {
+  for (const char* linked :
+       {OOMFUZZ_BUILT_TORCH_FOLDER, OOMFUZZ_BUILT_PYTHON_FOLDER, OOMFUZZ_BUILT_CUDA_FOLDER}) {
     std::string folder;
     std::error_code ignored;
     // The loader finds the system's own folders anyway, and they must not come first.

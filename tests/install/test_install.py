@@ -26,10 +26,11 @@ def without_nvcc():
 
 
 def new_environment(folder):
-    """With this one's packages, but not its oomfuzz."""
+    """With this one's packages, but not its oomfuzz, under paths that go with the folder."""
     venv.create(folder, with_pip=True)
     (packages,) = folder.glob("lib/python3*/site-packages")
-    write(packages / "packages.pth", site.getsitepackages()[0])
+    (folder / "packages").symlink_to(site.getsitepackages()[0])
+    write(packages / "packages.pth", str(folder / "packages"))
     return folder / "bin"
 
 
@@ -37,10 +38,16 @@ def pip(programs, *words):
     run([programs / "pip", *words, "--no-build-isolation"], 0, env=without_nvcc(), timeout=3600)
 
 
-def check_command(command, folder, python):
+def check_command(command, folder, environment):
     options = {"cwd": folder, "env": without_nvcc()}
     assert "PASSED" in run([command, "--scenario", "backward_hook"], 0, **options).out
-    script = training_script(folder, f"assert sys.executable == {str(python)!r}\nstep()")
+    body = f"""
+        assert sys.prefix == {str(environment)!r}
+        runtimes = [line for line in open("/proc/self/maps") if "libcudart" in line]
+        assert all("site-packages" in line for line in runtimes), runtimes
+        step()
+        """
+    script = training_script(folder, body)
     assert "PASSED" in run([command, "--sample", "2", script], 0, **options).out
 
 
@@ -68,7 +75,7 @@ def test_pip(tmp_path, clone, route):
         shutil.rmtree(tmp_path / "builder")
         (source,) = tmp_path.glob("*.whl")
     pip(programs, "install", source)
-    check_command(programs / "oomfuzz", tmp_path, programs / "python")
+    check_command(programs / "oomfuzz", tmp_path, programs.parent)
     test = write(tmp_path / "test_it.py", FAIL_AT)
     run([programs / "python", "-m", "pytest", test], 0, cwd=tmp_path, env=without_nvcc())
 
@@ -77,15 +84,17 @@ def test_pip(tmp_path, clone, route):
 def test_cmake_and_the_googletest_example(tmp_path):
     prefix, example = tmp_path / "prefix", tmp_path / "example"
     run(["cmake", "--install", BUILD, "--prefix", prefix], 0)
-    check_command(prefix / "bin/oomfuzz", tmp_path, sys.executable)
+    check_command(prefix / "bin/oomfuzz", tmp_path, sys.prefix)
     source = SOURCE / "examples/googletest"
     run(["cmake", "-S", source, "-B", example, f"-DCMAKE_PREFIX_PATH={prefix}"], 0)
     run(["cmake", "--build", example], 0)
     run(["ctest", "--test-dir", example, "--output-on-failure", "--no-tests=error"], 0)
 
 
-def test_an_installed_copy_has_its_data_and_no_link_to_the_checkout(tmp_path):
+def test_an_installed_copy_runs_and_has_no_link_to_the_checkout(tmp_path):
     run(["cmake", "--install", BUILD, "--prefix", tmp_path], 0)
+    for file in (tmp_path / "lib/oomfuzz/oomfuzz-worker", tmp_path / "lib/liboomfuzz.so"):
+        assert "not found" not in run(["ldd", file], 0).out
     assert run([tmp_path / "bin/oomfuzz", "list"], 0).out == oomfuzz("list").out
     assert not any(path.is_symlink() for path in tmp_path.rglob("*"))
 
