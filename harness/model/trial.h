@@ -41,6 +41,7 @@ struct TrialKey {
   std::optional<std::string> tool;
   int rank = 0;
   std::optional<Rewind> rewind;  // when the handler has the error
+  bool repeat = false;           // the same trial once more
 
   auto operator<=>(const TrialKey&) const = default;
 };

@@ -125,6 +125,7 @@ void members(auto& visit, model::Trial& trial) {
   visit("tool", trial.key.tool);
   visit("rank", trial.key.rank);
   visit("rewind", trial.key.rewind);
+  visit.added("repeat", trial.key.repeat);
   visit("outcome", trial.outcome);
   visit("handler", trial.handler);
   visit("error", trial.error);

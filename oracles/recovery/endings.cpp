@@ -39,10 +39,25 @@ bool is_policy(Inquiry& inquiry, const Subject& subject) {
   return reference == nullptr || reference->outcome != Outcome::recovered;
 }
 
+// A program may fail now and then by itself, as when two ranks race to delete a file.
+bool was_chance(const model::Error& error, const Trial& repeat) {
+  if (!repeat.fired) return repeat.error && repeat.error->type == error.type;
+  return repeat.outcome == Outcome::recovered || repeat.outcome == Outcome::raised;
+}
+
 void judge_secondary_error(Inquiry& inquiry, const Subject& subject) {
   const Trial& trial = subject.trial;
   if (trial.outcome != Outcome::other_error || !trial.error || is_policy(inquiry, subject)) return;
   model::Error error = *trial.error;
+  model::TrialKey key = trial.key;
+  key.repeat = true;
+  const Trial* repeat = inquiry.trial(key);
+  if (repeat != nullptr && was_chance(error, *repeat)) {
+    return inquiry.note(fmt::format(
+        "The program dies of {} now and then: a trial did, and its repeat did not, or did before "
+        "the fault. The handler at {} is not blamed, though it may have a race.",
+        error.type, model::without_folder(subject.handler.clause)));
+  }
   constexpr std::size_t longest = 200;
   error.message = error.message.substr(
       0, std::min({error.message.find('\n'), error.message.find(". "), longest}));

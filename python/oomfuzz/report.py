@@ -194,6 +194,7 @@ class Trial:
     round: int
     seconds: float
     ranks: tuple[Rank, ...] = ()
+    repeat: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -41,6 +41,27 @@ def test_a_finding_names_the_difference_the_handler_and_a_replay_that_shows_it(t
     assert again["findings"][0]["message"] == finding["message"]
 
 
+@pytest.mark.parametrize(
+    ("condition", "blamed"),
+    [("not os.path.exists('died')", False), ("True", True)],
+)
+def test_another_error_is_blamed_on_the_handler_only_if_it_comes_again(tmp_path, condition, blamed):
+    body = f"""
+        try:
+            torch.empty(1000)
+        except torch.OutOfMemoryError:
+            if {condition}:
+                open("died", "w")
+                os.remove("missing.pt")
+        step()
+        """
+    words = [*CPU, "--min-bytes", 4000, "--writable", ".", training_script(tmp_path, body)]
+    result = sweep(*words, status=int(blamed), cwd=tmp_path)
+    assert result["trials"][0]["outcome"] == "other_error"
+    assert result.findings() == [("secondary_error", "FileNotFoundError", None)] * blamed
+    assert ("dies of FileNotFoundError now and then" in result.out) != blamed
+
+
 def test_redrawn_dropout_is_a_note_unless_strict():
     words = [*CPU, "--phase", "backward", "--sample", 2, CASES / "retry_dropout_batch_norm.py"]
     for options, status, severity in (([], 0, "note"), (["--strict"], 1, "error")):

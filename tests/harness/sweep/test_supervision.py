@@ -37,7 +37,7 @@ while True:
     )
     words = ["--device", "cpu", "--min-bytes", 4000, "--all", "--timeout", 4, script]
     result = sweep(*words, status=1, env=marked(tmp_path))
-    assert [trial["outcome"] for trial in result["trials"]] == [
+    assert [trial["outcome"] for trial in result["trials"] if not trial["repeat"]] == [
         "crashed", "hung", "recovered", "other_error", "raised", "raised", "recovered", "raised",
     ]  # fmt: skip
     assert result["trials"][3]["error"]["type"] == "KeyError"
