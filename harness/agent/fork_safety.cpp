@@ -3,6 +3,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "harness/agent/autograd_threads.h"
 #include "harness/agent/outside_effects.h"
 
 namespace oomfuzz::agent {
@@ -37,8 +38,7 @@ std::variant<Luggage, Obstacle> ForkSafety::check() const {
   Luggage luggage;
   std::set<std::string> engine;  // a thread takes the name of the one that starts it
   for (const process::Thread& thread : process::other_threads()) {
-    if (thread.id != getpid() &&
-        !(thread.name.starts_with("pt_autograd_") && engine.insert(thread.name).second)) {
+    if (thread.id != getpid() && !(is_autograd(thread) && engine.insert(thread.name).second)) {
       return Obstacle::threads;
     }
     luggage.threads.push_back(thread.id);

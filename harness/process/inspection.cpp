@@ -76,6 +76,12 @@ std::vector<Thread> other_threads() {
   return threads;
 }
 
+bool is_awake(const Thread& thread) {
+  const std::string status = text_of("/proc/self/task/" + std::to_string(thread.id) + "/status");
+  return status.find("\nState:\tR") != std::string::npos ||
+         status.find("\nState:\tD") != std::string::npos;
+}
+
 bool has_children() {
   siginfo_t info{};
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;

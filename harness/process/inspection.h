@@ -17,6 +17,8 @@ struct Thread {
 };
 // All but the caller.
 std::vector<Thread> other_threads();
+// Running, ready to run or waiting for the disk.
+bool is_awake(const Thread& thread);
 
 bool has_children();
 

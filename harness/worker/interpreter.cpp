@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "harness/agent/autograd_threads.h"
 #include "harness/model/errors.h"
 #include "harness/truth/python/frames.h"
 
@@ -73,6 +74,23 @@ void start_python(const std::vector<std::string>& command, const std::string& bu
   }
   helper("warm_up", "warm_up")(runs_module(command) ? py::none() : path_object(script_of(command)));
   PyGC_Enable();
+}
+
+int run_as_python(int argc, char** argv) {
+  PyConfig config;
+  PyConfig_InitPythonConfig(&config);
+  PyStatus status = PyConfig_SetBytesArgv(&config, argc, argv);
+  if (PyStatus_Exception(status) == 0) status = Py_InitializeFromConfig(&config);
+  PyConfig_Clear(&config);
+  if (PyStatus_Exception(status) != 0) Py_ExitStatusException(status);
+
+  // An autograd thread may free Python objects after `backward` has returned, and PyTorch aborts if
+  // Python has begun to end by then. This handler runs after the program's.
+  py::module_::import("atexit").attr("register")(py::cpp_function([] {
+    const py::gil_scoped_release released;
+    agent::wait_for_autograd_threads();
+  }));
+  return Py_RunMain();
 }
 
 pid_t fork_python() {

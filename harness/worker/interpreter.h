@@ -16,6 +16,9 @@ namespace oomfuzz::worker {
 // thread, so the process may be forked afterwards.
 void start_python(const std::vector<std::string>& command, const std::string& built_for);
 
+// The whole of `python`, in place of the rest of this file. Returns its exit status.
+int run_as_python(int argc, char** argv);
+
 pid_t fork_python();
 
 // Runs the program as `__main__`. Returns the exception that ended it, if one did.

@@ -81,7 +81,7 @@ int run_plainly(Words& command) {
       injectors::shim::find_control() != nullptr) {
     truth::count_steps([](int steps) { injectors::shim::find_control()->set_step(steps); });
   }
-  return Py_BytesMain(static_cast<int>(command.size()), argv_of(command).data());
+  return run_as_python(static_cast<int>(command.size()), argv_of(command).data());
 }
 
 // Spares each trial on vgpu the work: see vgpu/work.h.

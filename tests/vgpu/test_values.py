@@ -77,8 +77,6 @@ def test_random_numbers_follow_the_cuda_generator_alone(tmp_path):
         assert not noisy(x).equal(noisy(x)) and host.equal(torch.get_rng_state())
         assert 0.2 < (dropout(x, 0.25) == 0).float().mean() < 0.3
         print(draw(1).sum().item())
-        # PyTorch aborts if Python ends while an autograd thread still frees Python objects.
-        torch.autograd.grad(x.sum(), x)
         """,
     )
     assert len({oomfuzz("exec", "--device", "vgpu", script).out for _ in range(2)}) == 1

@@ -69,3 +69,31 @@ def test_a_card_has_its_properties_and_trains(tmp_path, name, facts):
         print(card.major, card.minor, card.total_memory >> 30)
         """
     assert oomfuzz("exec", "--gpu", name, training_script(tmp_path, body)).out == facts + "\n"
+
+
+def test_a_plain_run_ends_well_while_an_autograd_thread_still_frees_objects(tmp_path):
+    script = write(
+        tmp_path / "late.py",
+        """
+        import os, threading, time, torch
+        late = threading.Event()
+        class Hook:
+            def __call__(self, tensor):
+                return tensor
+            def __del__(self):
+                if threading.get_native_id() != os.getpid():
+                    late.set()
+                    until = time.thread_time() + 0.5
+                    while time.thread_time() < until:
+                        pass
+                    print("freed")
+        # On one core, the main thread overtakes the other as soon as that has woken it.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        x = torch.ones(5, device="cuda", requires_grad=True)
+        x.register_hook(lambda _: os.nice(1) and None)
+        while not late.wait(0.05):
+            with torch.autograd.graph.saved_tensors_hooks(Hook(), lambda tensor: tensor):
+                x.sum().backward()
+        """,
+    )
+    assert oomfuzz("exec", "--device", "vgpu", script).out == "freed\n"
