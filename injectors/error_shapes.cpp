@@ -15,12 +15,17 @@ void throw_imitation(model::ErrorShape shape, const Request& request) {
     case ErrorShape::cuda:
       C10_THROW_ERROR(OutOfMemoryError,
                       "CUDA out of memory. Tried to allocate " + size + ". (Injected by oomfuzz.)");
-    case ErrorShape::cuda_async:
+    case ErrorShape::cuda_async:  // whole: handlers look for "CUDA", which only a late line has
       C10_THROW_ERROR(OutOfMemoryError,
                       c10::str("Allocation on device ", request.device_index.value_or(0),
                                " would exceed allowed memory. (out of memory)\n"
+                               "Currently allocated     : 0 bytes\n"
                                "Requested               : ",
-                               size));
+                               size,
+                               "\nDevice limit            : 0 bytes\n"
+                               "Free (according to CUDA): 0 bytes\n"
+                               "PyTorch limit (set by user-supplied memory fraction)\n"
+                               "                        : 0 bytes"));
     case ErrorShape::cuda_runtime:
       throw c10::AcceleratorError({__func__, __FILE__, __LINE__}, memory_allocation_error,
                                   runtime_error_text);

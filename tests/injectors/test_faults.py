@@ -113,6 +113,17 @@ def test_each_error_shape_has_pytorchs_type_and_words(tmp_path, mode):
 
 
 @needs_vgpu
+def test_the_imitation_of_the_async_error_has_every_line_of_the_real_one(tmp_path):
+    def words(*options):
+        (trial,) = fail(tmp_path, "torch.empty(9, device=DEV)", *options)["trials"]
+        return [line.split(":")[0] for line in trial["error"]["message"].splitlines()]
+
+    real = words(*mode_options("cudaMallocAsync"))
+    assert "Free (according to CUDA)" in real
+    assert words(*mode_options("cpu"), "--error", "cuda-async") == real
+
+
+@needs_vgpu
 def test_a_mode_that_the_program_chooses_is_recorded_and_replayed(tmp_path):
     program = """
         import os
