@@ -20,6 +20,11 @@ def retrying():
 def verdicts(result):
     """All that a report says, but for how long it took and what was printed."""
     trials = [{**trial, "seconds": None, "output": None} for trial in result["trials"]]
+    for trial in trials:
+        # gloo's threads free tensors when they get to it, so PyTorch's totals vary between runs.
+        if trial["ranks"] and trial["error"]:
+            request = trial["error"]["message"].partition("total capacity")[0]
+            trial["error"] = {**trial["error"], "message": request}
     findings = [{**finding, "replay": None} for finding in result["findings"]]
     return result.status, trials, findings
 
