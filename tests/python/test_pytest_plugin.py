@@ -34,7 +34,8 @@ def train():
 
 
 def run_pytest(folder, *words, status):
-    words = [sys.executable, "-m", "pytest", "-p", "oomfuzz.pytest_plugin", *words]
+    # Where CI is set, pytest's short summary would repeat the whole of each failure.
+    words = [sys.executable, "-m", "pytest", "-rN", "-p", "oomfuzz.pytest_plugin", *words]
     return run(words, status, cwd=folder, env=ENVIRONMENT | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
 
 
