@@ -24,10 +24,10 @@ class Usage(NamedTuple):
     all_bytes: int  # the peak sum of its and its descendants' proportional sizes
 
 
-def seconds_of(*words: object) -> float:
+def seconds_of(*words: object, **variables: str) -> float:
     start = time.perf_counter()
     command = [str(word) for word in (COMMAND, *words)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=ENVIRONMENT)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=ENVIRONMENT | variables)
     return time.perf_counter() - start
 
 
@@ -81,5 +81,5 @@ def from_inside(what: str, *words: object) -> float:
     """What programs/train.py measures of itself."""
     with TemporaryDirectory() as folder:
         file = Path(folder, "seconds")
-        seconds_of(*words, "--measure", what, "--into", file)
+        seconds_of(*words, "--measure", what, "--into", file, OOMFUZZ_WRITABLE=folder)
         return float(file.read_text())
