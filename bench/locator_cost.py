@@ -4,6 +4,7 @@ Its cost is far below the noise of a real step, but does not depend on the tenso
 taken from a ResNet-18 that is one channel wide, with and without the locator.
 """
 
+import multiprocessing
 import statistics
 import sys
 import time
@@ -44,10 +45,18 @@ def step_seconds(device: str, steps: int, narrow: bool = False, watched: bool = 
     return statistics.quantiles(times[1:], n=10)[0]
 
 
+def narrow_step_seconds(watched: bool) -> float:
+    """In a process of its own, since the locator cannot be taken off again."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(step_seconds, ("cpu", 30, True, watched))
+
+
+# The sides take turns, so that the machine's drift falls on both.
+added = statistics.median(narrow_step_seconds(True) - narrow_step_seconds(False) for _ in range(21))
 real_device = "cuda" if torch.cuda.is_available() else "cpu"
 real = step_seconds(real_device, 12)
-plain = step_seconds("cpu", 200, narrow=True)
-added = step_seconds("cpu", 200, narrow=True, watched=True) - plain
 print(f"a step on {real_device}: {real * 1e3:.1f} ms")
 print(f"the locator adds: {added * 1e3:.2f} ms, or {added / real:.2%}")
+if added <= 0:
+    sys.exit("that is noise: measure again on an idle machine")
 sys.exit(added > 0.03 * real)
