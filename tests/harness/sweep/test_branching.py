@@ -23,8 +23,9 @@ def verdicts(result):
     for trial in trials:
         # gloo's threads free tensors when they get to it, so PyTorch's totals vary between runs.
         if trial["ranks"] and trial["error"]:
-            request = trial["error"]["message"].partition("total capacity")[0]
-            trial["error"] = {**trial["error"], "message": request}
+            request, cut, totals = trial["error"]["message"].partition("total capacity")
+            totals = re.sub(r"[\d.]+ (bytes|[KMG]iB)", "SIZE", totals)
+            trial["error"] = {**trial["error"], "message": request + cut + totals}
     findings = [{**finding, "replay": None} for finding in result["findings"]]
     return result.status, trials, findings
 
