@@ -17,7 +17,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/torch_part.
 file(READ cmake/torch_part.json groups)
 foreach(group torch told hot vectorised cuda values shim vgpu)
   string(JSON sources GET "${groups}" ${group})
-  string(REGEX MATCHALL "[a-z_/]+\\.cpp" ${group}_sources "${sources}")
+  string(REGEX MATCHALL "[a-z0-9_/]+\\.cpp" ${group}_sources "${sources}")
   list(TRANSFORM ${group}_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 endforeach()
 

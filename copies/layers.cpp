@@ -143,8 +143,8 @@ Place Layers::walk(std::string rest, bool follows) const {
       const std::string target = target_of(to_read(place));
       if (is_within(place.path, "/proc")) {
         // Such a link can lead to something that has no name, or no longer has one.
-        if (target.ends_with(removed) || target.find(":[") != std::string::npos)
-          return ending(place, 0);
+        const bool is_kind = !target.starts_with('/') && target.find(":[") != std::string::npos;
+        if (target.ends_with(removed) || is_kind) return ending(place, 0);
         for (std::size_t layer = layer_of(target) + 1; layer <= top(); ++layer) {
           if (is_cut(layer, shown(target))) return ending({.path = shown(target)}, -ENOENT);
         }

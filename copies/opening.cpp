@@ -45,6 +45,15 @@ std::FILE* nameless_file() {
   return fd >= 0 ? fdopen(fd, "w+b") : nullptr;
 }
 
+// With no path, the C library would open the descriptor's real file in the new mode.
+Any reopening(Path given, Path mode, std::FILE* old, const auto& call) {
+  if (given != nullptr || layers() == nullptr)
+    return opening(AT_FDCWD, given, flags_of(mode), call);
+  const std::string link = "/proc/self/fd/" + std::to_string(fileno(old));
+  return opening(AT_FDCWD, link.c_str(), flags_of(mode),
+                 [&](Path file) { return call(file == link ? nullptr : file); });
+}
+
 // The descriptor stays open, since a server may tell its clients this address.
 std::string shortened(const std::string& file) {
   const std::size_t name = file.rfind('/');
@@ -92,7 +101,8 @@ BOTH(OPEN, int, open, AT_FDCWD, flags, (Path p, int flags, int mode), (p, flags,
 BOTH(OPEN, int, openat, at, flags, (int at, Path p, int flags, int mode), (at, p, flags, mode))
 BOTH(OPEN, int, creat, AT_FDCWD, flags_of("w"), (Path p, int mode), (p, mode))
 BOTH(OPEN, Any, fopen, AT_FDCWD, flags_of(mode), (Path p, Path mode), (p, mode))
-BOTH(OPEN, Any, freopen, AT_FDCWD, flags_of(mode), (Path p, Path mode, Any old), (p, mode, old))
+BOTH(INTERPOSE, Any, freopen, (Path given, Path mode, std::FILE* old),
+     reopening(given, mode, old, [&](Path p) { return real(p, mode, old); }))
 OPEN(int, __open_2, AT_FDCWD, flags, (Path p, int flags), (p, flags))
 OPEN(int, __open64_2, AT_FDCWD, flags, (Path p, int flags), (p, flags))
 OPEN(int, __openat_2, at, flags, (int at, Path p, int flags), (at, p, flags))

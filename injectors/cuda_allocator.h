@@ -1,6 +1,6 @@
 // Fails CUDA memory, on a real GPU and on `vgpu` alike, in each mode of PyTorch's allocator.
 //
-// Wanted are counted at the allocator, because most never reach the runtime. The chosen one is
+// Requests are counted at the allocator, because most never reach the runtime. The chosen one is
 // passed to the real allocator on a stream that has no cached blocks, while the shim denies all
 // memory to that thread. So the error comes out of PyTorch's own OOM path, with its retry,
 // counters, snapshot entry and observers. A shape that is not the allocator's own is imitated.

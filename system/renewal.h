@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "system/descriptor.h"
-#include "system/inspection.h"
+#include "system/open_files.h"
 
 namespace oomfuzz::system {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "system/inspection.h"
+#include "system/open_files.h"
 
 namespace oomfuzz::system {
 

@@ -25,9 +25,13 @@ enum class Wait { may_end, for_a_thread, for_a_descriptor };
 
 std::string home_of(pid_t process) { return "/proc/" + std::to_string(process); }
 
+std::string link_to(pid_t process, int fd) {
+  return home_of(process) + "/fd/" + std::to_string(fd);
+}
+
 std::string kind_of(pid_t process, int fd) {
   std::error_code gone;
-  return std::filesystem::read_symlink(home_of(process) + "/fd/" + std::to_string(fd), gone);
+  return std::filesystem::read_symlink(link_to(process, fd), gone);
 }
 
 Wait wait_in(pid_t process, pid_t thread) {
@@ -109,9 +113,12 @@ class Family {
         if (kind.ends_with("timerfd]") || kind.ends_with("inotify")) return true;
         if (kind.starts_with("pipe:") && kind == kind_of(getpid(), fd) && is_for_reading(fd))
           return true;  // inherited, as from `<(command)`
+        std::error_code gone;
+        if (kind.starts_with('/') && std::filesystem::is_fifo(link_to(process, fd), gone))
+          return true;
         if (!kind.starts_with("socket:")) continue;
         const Descriptor copy(static_cast<int>(syscall(newer::pidfd_getfd, handle.get(), fd, 0)));
-        if (!copy) return true;
+        if (!copy || (readers_.contains(process) && has_time_limit(copy))) return true;
         ucred peer{};
         socklen_t size = sizeof peer;
         getsockopt(copy.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
@@ -127,6 +134,13 @@ class Family {
   [[nodiscard]] std::int64_t switches() const { return switches_; }
 
  private:
+  static bool has_time_limit(const Descriptor& socket) {
+    timeval limit{};
+    socklen_t size = sizeof limit;
+    getsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, &size);
+    return limit.tv_sec != 0 || limit.tv_usec != 0;
+  }
+
   // Empty unless it is of the internet's kind.
   static std::string address_of(const Descriptor& socket, int (*ask)(int, sockaddr*, socklen_t*)) {
     sockaddr_storage address{};

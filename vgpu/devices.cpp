@@ -101,6 +101,8 @@ ErrorText text_of(cudaError_t error) {
       return {"cudaErrorInvalidValue", "invalid argument"};
     case cudaErrorMemoryAllocation:
       return {"cudaErrorMemoryAllocation", "out of memory"};
+    case cudaErrorInitializationError:
+      return {"cudaErrorInitializationError", "initialization error"};
     case cudaErrorNoDevice:
       return {"cudaErrorNoDevice", "no CUDA-capable device is detected"};
     case cudaErrorInvalidDevice:

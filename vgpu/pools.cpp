@@ -88,7 +88,7 @@ cudaError_t cudaMemPoolSetAccess(cudaMemPool_t, const cudaMemAccessDesc*, size_t
 }
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t, size_t) { return cudaSuccess; }
 
-// No graph is ever captured, so none has memory.
+// A graph may not allocate, so none has memory.
 cudaError_t cudaDeviceGetGraphMemAttribute(int, cudaGraphMemAttributeType, void* value) {
   *static_cast<std::uint64_t*>(value) = 0;
   return cudaSuccess;

@@ -141,3 +141,18 @@ def test_dlopen_still_searches_its_callers_path(tmp_path):
     run(["cc", "-shared", "-fPIC", "main.c", "-o", "libown.so"], 0, cwd=tmp_path)
     run(["cc", "main.c", "-ldl", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"], 0, cwd=tmp_path)
     run([tmp_path / "a.out"], 0, env=PRELOAD)
+
+
+def test_a_file_that_is_open_for_reading_cannot_be_changed_through_its_descriptor(tmp_path):
+    write(tmp_path / "lr:[0.1]/old", "old")
+    body = """
+    import ctypes
+    step()
+    with open("lr:[0.1]/old") as file:
+        os.fchmod(file.fileno(), 0o600)
+    libc = ctypes.CDLL(None)
+    libc.fopen.restype = libc.freopen.restype = ctypes.c_void_p
+    assert libc.freopen(None, b"w", ctypes.c_void_p(libc.fopen(b"lr:[0.1]/old", b"r")))
+    assert open("lr:[0.1]/old").read() == ""
+    """
+    dry_run(tmp_path, body, "--no-landlock")

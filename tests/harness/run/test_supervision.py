@@ -140,3 +140,16 @@ def test_a_sudden_exit_costs_the_census_no_point(tmp_path):
         return [point["site"] for point in sweep("--device", "cpu", "--dry-run", script)["points"]]
 
     assert points("os._exit(0)") == points("") != []
+
+
+def test_a_wait_on_a_socket_with_a_time_limit_is_no_deadlock(tmp_path):
+    body = """
+    import contextlib, socket, struct
+    step()
+    own, other = socket.socketpair()
+    own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 1, 0))
+    with contextlib.suppress(BlockingIOError):
+        own.recv(1)
+    """
+    result = sweep("--device", "cpu", "--dry-run", training_script(tmp_path, body))
+    assert result["verdict"] == "done"
