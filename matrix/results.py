@@ -111,6 +111,8 @@ def facts_of(report: Any) -> dict[str, str]:
     fired = [trial for trial in report["trials"] if trial["fired"]]
     counts = Counter({"allocations": len(sizes), "bytes requested": sum(sizes)})
     counts["faults fired"] = len(fired)
+    for handler in report["runs"][0].get("handlers", ()):  # the first release listed none
+        counts[f"handlers: {handler['status']}"] += 1
     for trial in fired:
         counts[f"outcome: {trial['outcome']}"] += 1
         if trial["fault"] == "none":

@@ -141,6 +141,11 @@ def test_a_difference_is_shown_with_its_cells_and_its_axis(tmp_path):
     assert "bytes requested" in shared
 
 
+def test_a_handler_that_one_cell_cannot_judge_is_a_difference(tmp_path):
+    edit = 'if gpu == "sm_90": report["runs"][0]["handlers"] = [{"status": "not_judged"}]'
+    assert list(four_cells(tmp_path, edit).tables[2]) == ["handlers: not_judged"]
+
+
 def test_the_same_sizes_in_another_order_are_a_difference(tmp_path):
     page = four_cells(tmp_path, 'if gpu == "sm_90": report["points"].reverse()')
     assert list(page.tables[2]) == ["order of sizes (hash)"]
