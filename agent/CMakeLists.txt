@@ -28,8 +28,8 @@ add_library(oomfuzz_module MODULE module/allocation_watch.cpp module/catch_watch
             module/program.cpp module/program_host.cpp
             module/rank_watch.cpp module/result_watch.cpp module/scout.cpp module/tool_host.cpp
             module/tracer.cpp probes/check.cpp probes/context.cpp
-            probes/files.cpp probes/holders.cpp probes/lookout.cpp probes/reach.cpp
-            probes/standing.cpp probes/updates.cpp)
+            probes/files.cpp probes/holders.cpp probes/leaves.cpp probes/lookout.cpp
+            probes/reach.cpp probes/standing.cpp probes/updates.cpp)
 target_link_libraries(oomfuzz_module PRIVATE oomfuzz_agent oomfuzz_python_truth)
 set_target_properties(oomfuzz_module PROPERTIES PREFIX "" OUTPUT_NAME _agent)
 

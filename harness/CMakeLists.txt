@@ -1,12 +1,12 @@
 add_library(oomfuzz_harness STATIC
   cli/autosave.cpp cli/command_line.cpp cli/commands.cpp cli/fit.cpp cli/gpu_names.cpp cli/known.cpp
-  cli/listings.cpp cli/outputs.cpp cli/programs.cpp cli/saved_runs.cpp cli/specs.cpp
-  run/batch.cpp run/command_target.cpp run/discovery.cpp
+  cli/listings.cpp cli/outputs.cpp cli/programs.cpp cli/progress.cpp cli/saved_runs.cpp cli/specs.cpp
+  run/batch.cpp run/census_taking.cpp run/command_target.cpp run/discovery.cpp
   run/exec.cpp run/intake.cpp run/interrupt.cpp run/invocation.cpp run/launch.cpp
   run/remarks.cpp run/rounds.cpp run/schedule.cpp run/sweep.cpp run/target.cpp
   run/tool_inspection.cpp run/waves.cpp run/weighing.cpp run/worker.cpp
-  plan/first_round.cpp plan/identity.cpp plan/jobs.cpp plan/parts.cpp plan/planting.cpp plan/promise.cpp
-  plan/repeats.cpp plan/selection.cpp plan/set_up.cpp
+  plan/first_round.cpp plan/identity.cpp plan/jobs.cpp plan/limit.cpp plan/parts.cpp plan/planting.cpp
+  plan/promise.cpp plan/repeats.cpp plan/selection.cpp plan/set_up.cpp
   sandbox/containment.cpp
   collect/aftermath_reader.cpp collect/cast.cpp
   collect/census.cpp collect/excerpts.cpp collect/pairing.cpp collect/rank_reader.cpp

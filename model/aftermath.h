@@ -68,8 +68,10 @@ struct Observation {
   bool operator==(const Observation&) const = default;
 };
 
-enum class Holder { engine, garbage, exception, program };
-constexpr auto names(Holder) { return std::array{"engine", "garbage", "exception", "program"}; }
+enum class Holder { engine, garbage, exception, program, thread };
+constexpr auto names(Holder) {
+  return std::array{"engine", "garbage", "exception", "program", "thread"};
+}
 
 // Memory from before the fault that is alive, and is no part of the state.
 struct Held {
@@ -135,8 +137,8 @@ struct Aftermath {
   std::string retry_site;
   std::int64_t retry_bytes = 0;
   std::vector<Held> at_retry;
-  std::vector<Held> for_good;
-  bool checked = false;  // by the user's own invariant
+  std::vector<Held> for_good;  // two steps or calls later, and for a thread at the exit
+  bool checked = false;        // by the user's own invariant
   std::optional<std::string> failed_check;
   std::optional<std::string> failed_probe;  // there are then no observations and no holders
   int steps = 0;                            // that trained anything, since the fault

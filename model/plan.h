@@ -34,6 +34,7 @@ struct Plan {
   bool thinned = false;              // only a few points of each site were chosen
   std::vector<std::int64_t> points;  // the `nth` of those chosen, ascending
   std::vector<std::string> folded;   // repeated blocks, of which only the ends were chosen
+  std::int64_t left_out = 0;         // for the limit on the points of one handler
   std::string id;                    // a hash of the whole plan, which its shards share
   Invocation invocation;
 

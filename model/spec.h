@@ -22,6 +22,10 @@ struct Range {
   auto operator<=>(const Range&) const = default;
 };
 
+// One call of a library can have hundreds of sites, and each trial of a handler takes seconds
+// there.
+constexpr int default_per_handler = 64;
+
 // A point must match every selector that is set, and any one entry of a list.
 struct Selection {
   std::vector<Range> nth;
@@ -40,6 +44,7 @@ struct Selection {
   std::uint64_t seed = 0;
   std::optional<int> per_phase;
   std::vector<std::string> handlers;  // globs
+  std::optional<int> per_handler;
 
   bool operator==(const Selection&) const = default;
 };
@@ -205,7 +210,7 @@ struct Spec {
   std::vector<ToolFile> tools;
   Baseline known;
   Compile compile = Compile::eager;
-  bool narrowed = false;                   // not every site will be tried
+  bool narrowed = false;                   // an option chooses among the points
   bool is_function = false;                // of C++, whose `try` statements cannot be seen
   bool seeks_handlers = false;             // the census and the plan follow them
   bool adds_faults = false;                // each handler is tried under other faults too

@@ -16,9 +16,11 @@ using model::Run;
 // A sample tells as well as all of them whether a finding has gone, and keeps the file small.
 constexpr std::size_t most_points = 32;
 
-bool is_whole(const Run& run) {
+bool ran_its_default_plan(const Run& run) {
   return !run.spec.narrowed && !run.spec.shard && !run.evidence.out_of_time;
 }
+
+bool is_whole(const Run& run) { return ran_its_default_plan(run) && run.plan.left_out == 0; }
 
 bool tried_every_shape(const Run& run) {
   std::set<model::ErrorShape> shapes;
@@ -61,7 +63,7 @@ std::set<model::PointId> tried_for(const KnownFinding& known, const Run& run) {
       continue;
     if (trial.key.fault != known.fault && (trial.added || known.fault != run.spec.fault)) continue;
     // A reference is not judged itself, and a record is saved in only some trials.
-    if (!trial.is_planned() && !(run.plan.thinned && is_whole(run))) continue;
+    if (!trial.is_planned() && !(run.plan.thinned && ran_its_default_plan(run))) continue;
     if (key.kind == model::Kind::round_trip && !(trial.attribution && trial.attribution->reloaded))
       continue;
     if ((!key.tool || key.tool == trial.key.tool) &&
@@ -216,7 +218,7 @@ model::Baseline updated_baseline(model::Baseline baseline, const Run& run) {
     }
     shown.insert(known->points.begin(), known->points.end());
     known->points.clear();
-    // The first of each site, which a default sweep tries too.
+    // The first of each site, which is the one that a thinned plan takes.
     std::unique_copy(shown.begin(), shown.end(), std::back_inserter(known->points),
                      [](const auto& a, const auto& b) { return a.site == b.site; });
     known->points.resize(std::min(known->points.size(), most_points));

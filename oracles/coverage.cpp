@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/subject.h"
 
 namespace oomfuzz::oracles {

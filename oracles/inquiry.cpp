@@ -19,7 +19,10 @@ const model::Trial* Inquiry::known(const model::TrialKey& key) const {
 
 const model::Trial* Inquiry::trial(const model::TrialKey& key) {
   const model::Trial* found = known(key);
-  if (found == nullptr) wanted_.trials.insert(key);
+  if (found == nullptr) {
+    wanted_.trials.insert(key);
+    ++misses_;
+  }
   used_.insert(found);
   return found;
 }
@@ -29,6 +32,7 @@ const model::Control* Inquiry::control(const model::ControlKey& key) {
     if (control.key == key) return &control;
   }
   wanted_.controls.insert(key);
+  ++misses_;
   return nullptr;
 }
 

@@ -53,6 +53,16 @@ class Inquiry {
   // Without asking for it.
   [[nodiscard]] const model::Trial* known(const model::TrialKey& key) const;
 
+  // Calls `judge`. True if that has asked for a run which the budget has left no time for, and the
+  // trial then counts as not judged.
+  bool is_cut_off(const model::Trial& trial, const auto& judge) {
+    const int before = misses_;
+    judge();
+    if (misses_ == before || !run_.evidence.out_of_time) return false;
+    ruling(trial).doubt = awaited;
+    return true;
+  }
+
   // Trials with the same key make one finding. The one of highest `weight`, or else the first,
   // gives the message and is replayed, and an error goes before any note. `trial` is null for what
   // shows with no fault.
@@ -80,6 +90,7 @@ class Inquiry {
   const model::Run& run_;
   std::map<model::TrialKey, const model::Trial*> trials_;
   Wanted wanted_;
+  int misses_ = 0;  // of runs that were looked up
   bool has_added_ = false;
   std::set<const model::Trial*> used_;
   std::set<const model::Trial*> wrong_;

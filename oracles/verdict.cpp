@@ -68,12 +68,18 @@ bool has_unreached_handler(const model::Runs& runs) {
   return any(unreached, [](auto& each) { return each.second; });
 }
 
+// Beside runs that did test something. One that merely has nothing to fail does not count.
+bool is_untested(const Run& run) {
+  const model::Evidence& evidence = run.evidence;
+  if (evidence.out_of_time && evidence.trials.empty()) return true;
+  return run.judgement.verdict == Verdict::nothing_tested && !run.spec.program.scenario &&
+         (evidence.torch.empty() || !evidence.trials.empty());
+}
+
 ExitStatus status_of(Verdict verdict, const model::Runs& runs) {
   if (verdict == Verdict::failed) return ExitStatus::findings;
   const bool falls_short = verdict == Verdict::not_judged || verdict == Verdict::no_handler ||
-                           has_unreached_handler(runs) || any(runs, [](const Run& run) {
-                             return run.evidence.out_of_time && run.evidence.trials.empty();
-                           });
+                           has_unreached_handler(runs) || any(runs, is_untested);
   const bool refused = verdict == Verdict::incomplete || verdict == Verdict::nothing_tested ||
                        (falls_short && runs.front().spec.require_judged);
   return refused ? ExitStatus::nothing_tested : ExitStatus::passed;

@@ -51,7 +51,7 @@ constexpr auto headlines = std::to_array<Headline>({
     {Kind::stale_context, "", "A setting is left changed after the recovery."},
     {Kind::unrecognised_error, "", "The handler does not recognise every form of the error."},
     {Kind::swallowed, "", "The program reports success with its work undone."},
-    {Kind::no_progress, "", "The program keeps trying for as long as memory is short."},
+    {Kind::no_progress, "", "The program never gives up while memory is short."},
     {Kind::rank_divergence, "", "The ranks no longer agree after the recovery."},
     {Kind::hang, "", "The program stops responding after the OOM."},
     {Kind::crash, "", "The process crashes after the OOM."},
@@ -72,8 +72,12 @@ std::vector<std::string> where_it_happened(const Run& run, const model::Finding&
   if (!handler || model::ends_thread(*handler) ||
       finding.key.handler.value_or(handler->id) != handler->id)
     return {};
-  std::vector<std::string> lines{"The handler is at " + model::without_folder(handler->clause) +
-                                 '.'};
+  // The table of handlers names it by its start. A context manager's clause may be in another file.
+  const std::string start = fmt::format("{}:{}", handler->file, handler->line);
+  const bool is_apart = !handler->clause.starts_with(handler->file + ':');
+  std::vector<std::string> lines{
+      fmt::format("The handler is at {}{}.", model::without_folder(start),
+                  is_apart ? ", and its code at " + model::without_folder(handler->clause) : "")};
   for (const model::Excerpt& excerpt : run.evidence.excerpts) {
     if (excerpt.clause == handler->clause)
       lines.insert(lines.end(), excerpt.lines.begin(), excerpt.lines.end());

@@ -103,7 +103,8 @@ Json data_of(const model::Run& run) {
          truth.micro_batch, shared(trial.fired ? name_if(trial.outcome) : Text()),
          shared(trial.key.tool), shared(said ? name_of(run.grade_of(trial)) : Text()),
          shared(said ? in_words(said->answer) : Text()), shared(detail_of(trial)),
-         shared(name_of(trial.key.error_shape)), trial.round});
+         shared(name_of(trial.key.error_shape)), trial.round, shared(name_of(trial.role())),
+         shared(name_of(trial.key.fault))});
   }
   for (const model::Finding& finding : run.judgement.findings) {
     const model::FindingKey& key = finding.key;

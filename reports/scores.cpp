@@ -40,8 +40,7 @@ Scores scores_of(const std::vector<model::Run>& runs) {
     }
     for (const model::Trial& trial : run.evidence.trials) {
       const auto& said = trial.attribution;
-      // It is not asked if the process dies first.
-      if (!trial.key.tool || !trial.truth || !said || !(said->asked || said->failure)) continue;
+      if (!is_graded(trial)) continue;
       Score& score = scores[*trial.key.tool];
       if (trial.culprit && trial.culprit->kind) {
         ++score.culprits[*trial.culprit->kind][run.grade_of(trial)];

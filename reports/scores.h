@@ -34,4 +34,10 @@ using Scores = std::map<std::string, Score>;  // they point into the runs
 Scores scores_of(const std::vector<model::Run>& runs);
 std::set<model::Phase> phases_of(const Scores& scores);
 
+// A tool is not asked if the process dies first.
+inline bool is_graded(const model::Trial& trial) {
+  const auto& said = trial.attribution;
+  return trial.key.tool && trial.truth && said && (said->asked || said->failure);
+}
+
 }  // namespace oomfuzz::reports

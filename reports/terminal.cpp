@@ -13,6 +13,7 @@
 #include "reports/example.h"
 #include "reports/findings.h"
 #include "reports/handlers.h"
+#include "reports/scores.h"
 #include "reports/text.h"
 
 namespace oomfuzz::reports {
@@ -81,7 +82,7 @@ std::string tool_section(const Run& run, const model::Tool& tool) {
   std::map<model::Phase, std::array<int, grades.size()>> counts;
   std::map<Grade, const Trial*> passing;
   for (const Trial& trial : run.evidence.trials) {
-    if (trial.key.tool != tool.name || !trial.attribution || !trial.truth) continue;
+    if (trial.key.tool != tool.name || !is_graded(trial)) continue;
     const Grade grade = run.grade_of(trial);
     ++counts[trial.truth->phase].at(static_cast<std::size_t>(grade));
     if (grade == Grade::exact || grade == Grade::near) passing.emplace(grade, &trial);
@@ -128,15 +129,19 @@ std::string outcomes_by_shape(const Run& run) {
 std::string unhandled(const Run& run, std::size_t tried) {
   std::set<std::int64_t> points;
   std::set<std::string_view> endings;
+  std::set<model::ErrorShape> shapes;
   for (const Trial& trial : run.evidence.trials) {
+    shapes.insert(trial.key.error_shape);
     if (!trial.fired || !trial.is_planned() || trial.went_on()) continue;
     points.insert(trial.key.nth.value_or(0));
     endings.insert(trial.outcome != model::Outcome::raised ? "the program dies or hangs"
                    : trial.handler                         ? "a handler gives up"
                                                            : "the OOM propagates");
   }
-  return fmt::format("{} of {} points are not handled{}{}", points.size(), tried,
-                     points.empty() ? "" : ": ", fmt::join(endings, "; "));
+  return fmt::format(
+      "{} of {} points are not handled{}{}{}", points.size(), tried,
+      shapes.size() > 1 && !points.empty() ? " for one or more forms of the error" : "",
+      points.empty() ? "" : ": ", fmt::join(endings, "; "));
 }
 
 }  // namespace
@@ -145,7 +150,10 @@ std::vector<Row> summary(const Run& run) {
   std::set<std::int64_t> tried;
   bool is_handled = false;
   std::map<model::Outcome, int> outcomes;
+  int planned = 0;
+  int further = 0;
   for (const Trial& trial : run.evidence.trials) {
+    if (trial.fired) ++(trial.is_planned() ? planned : further);
     if (!trial.fired || !trial.is_planned()) continue;
     tried.insert(trial.key.nth.value_or(0));
     is_handled |= trial.handler || trial.went_on();
@@ -188,6 +196,10 @@ std::vector<Row> summary(const Run& run) {
          fmt::format("only the first and last of {}{}",
                      fmt::join(run.plan.folded.begin(), run.plan.folded.end() - left_out, ", "),
                      left_out > 0 ? fmt::format(" and {} more", left_out) : "")});
+  }
+  if (further > 0 && run.spec.injects()) {
+    rows.push_back(
+        {"Trials", fmt::format("{} planned, and {} more to follow them up", planned, further)});
   }
   Row counts;
   for (const auto& [outcome, count] : outcomes) {

@@ -65,13 +65,13 @@ class Library:
             if not re.search("^AssertionError", done.stderr, re.M):
                 self.problems.append(f"{name} does not show its bug:\n{done.stderr[-2000:]}")
 
-    def sweep(self, driver: str, options: list[str], records: bool) -> str:
+    def sweep(self, driver: str, records: bool) -> str:
         """Returns the verdict that it has with no baseline."""
         report = self._home / f"{driver}.json"
         report.unlink(missing_ok=True)
         baseline = self.folder / "baseline.json"
         known = ["--write-baseline" if records else "--baseline", str(baseline)]
-        done = self._run(COMMAND, "--json", report, *known, *options, driver, folder=self.folder)
+        done = self._run(COMMAND, "--json", report, *known, driver, folder=self.folder)
         report.with_suffix(".txt").write_text(done.stdout + done.stderr)
         if done.returncode != 0:
             self.problems.append(
@@ -95,9 +95,7 @@ class Library:
         for sweep in self.sweeps:
             driver = sweep["driver"]
             start = f"| {self.package} | {self.version} | {self._link(sweep['handler'], driver)} "
-            options = sweep.get("options", [])
-            fewer = f" (`{' '.join(options)}`)" if options else ""
-            start += f"| {self.sweep(driver, options, records)}{fewer} |"
+            start += f"| {self.sweep(driver, records)} |"
             bugs = [bug for bug in self.bugs if bug["driver"] == driver]
             for bug in bugs:
                 unseen = "" if "finding" in bug else " **The sweep does not find it.**"

@@ -15,7 +15,8 @@ endfunction()
 
 add_unit_tests(unit_tests
   SOURCES harness/cli/command_line_test.cpp harness/collect/rank_reader_test.cpp
-          harness/collect/readers_test.cpp harness/plan/selection_test.cpp
+          harness/collect/readers_test.cpp harness/plan/limit_test.cpp
+          harness/plan/selection_test.cpp
           harness/run/invocation_test.cpp harness/run/schedule_test.cpp model/files_test.cpp
           oracles/attribution_test.cpp oracles/baseline_test.cpp oracles/deaths_test.cpp
           oracles/difference_test.cpp oracles/mismatch_test.cpp

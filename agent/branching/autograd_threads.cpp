@@ -4,14 +4,15 @@
 #include <chrono>
 #include <thread>
 
-namespace oomfuzz::agent {
+#include "system/inspection.h"
 
-bool is_autograd(const system::Thread& thread) { return thread.name.starts_with("pt_autograd_"); }
+namespace oomfuzz::agent {
 
 void wait_for_autograd_threads() {
   using namespace std::chrono;
   const auto works = [](const system::Thread& thread) {
-    return is_autograd(thread) && system::is_awake(thread);
+    // A thread that one of them has started takes its name.
+    return thread.name.starts_with("pt_autograd_") && system::is_awake(thread);
   };
   const auto deadline = steady_clock::now() + 10s;
   // One look is not enough: a thread may wake another that was seen asleep just before.

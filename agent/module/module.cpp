@@ -6,6 +6,7 @@
 #include "agent/module/failing.h"
 #include "agent/module/job.h"
 #include "agent/truth/python/compiled.h"
+#include "agent/truth/python/frames.h"
 #include "agent/truth/python/lines.h"
 #include "agent/truth/step_counter.h"
 #include "injectors/shim/control.h"
@@ -16,6 +17,13 @@ PYBIND11_MODULE(_agent, module) {
   agent::define_commands(module);
   agent::define_allocation_watch(module);
   module.def("provide_source", &truth::python::provide_source);
+  module.def("variables_of", [](pybind11::handle frame) {
+    pybind11::list found;
+    for (const auto& [name, value] :
+         truth::python::variables_of(reinterpret_cast<PyFrameObject*>(frame.ptr())))
+      found.append(pybind11::make_tuple(pybind11::handle(name), pybind11::handle(value)));
+    return found;
+  });
   truth::python::define_compiled(module);
   // The capsule points to an `agent::Work`.
   module.def("run_job", [](const pybind11::capsule& capsule) {

@@ -166,7 +166,7 @@ class ProgramHost final : Host, truth::python::ModelCalls {
     int status = 0;
     tracer::stop();
     if (exception) {
-      exception = helper("handlers.handling", "behind_exit")(*exception);
+      exception = helper("handlers.errors", "behind_exit")(*exception);
       if (catch_) catch_->escaped(*exception);
       const Ending ending = ending_with(*exception);
       status = helper("program.ending", "show")(*exception, ending == Ending::escaped).cast<int>();
@@ -178,6 +178,7 @@ class ProgramHost final : Host, truth::python::ModelCalls {
     guarded([&] { entries_.catch_up(); });
     if (!stopped_ && !scout_.is_out()) guarded([&] { lookout_.on_exit(status == 0); });
     helper("program.ending", "wind_down")();
+    guarded([&] { lookout_.after_exit(); });
     const bool linger = rank_ && (status == 0 || ended.ending == Ending::lost_peer);
     end_process(channel_, with_threads(ended), status, linger);
   }
@@ -186,7 +187,7 @@ class ProgramHost final : Host, truth::python::ModelCalls {
     if (PyErr_GivenExceptionMatches(exception.ptr(), PyExc_SystemExit) != 0) return Ending::gave_up;
     if (rank_ && rank_->lost_peer(exception)) return Ending::lost_peer;
     // It has been told of the failed rank's OOM, and gives up with it.
-    if (is_bystander_ && !helper("handlers.handling", "own_raise")(exception).is_none() &&
+    if (is_bystander_ && !helper("handlers.errors", "own_raise")(exception).is_none() &&
         PyErr_GivenExceptionMatches(exception.ptr(), PyExc_AssertionError) == 0) {
       return Ending::gave_up;
     }
@@ -197,7 +198,7 @@ class ProgramHost final : Host, truth::python::ModelCalls {
   }
 
   model::LastError last_error(const py::object& exception) const {
-    const py::tuple parts = helper("handlers.handling", "last_error")(exception);
+    const py::tuple parts = helper("handlers.errors", "last_error")(exception);
     return {text_of(parts[0]), text_of(parts[1]),
             parts[2].cast<bool>() || (catch_ && catch_->is_clients(exception))};
   }
@@ -208,9 +209,9 @@ class ProgramHost final : Host, truth::python::ModelCalls {
     if (!std::exchange(owes_footprint_, false)) return {};
     if (owners_) owners_->look_last();
     if (keep_downloads_) keep_downloads_();
-    formats::Footprint footprint{py::str(helper("program.habits", "hash_of_own_modules")()),
+    formats::Footprint footprint{py::str(helper("program.own_files", "hash_of_own_modules")()),
                                  system::private_bytes(home_)};
-    for (const py::handle handler : helper("program.habits", "own_handlers")()) {
+    for (const py::handle handler : helper("program.own_files", "own_handlers")()) {
       footprint.handlers.push_back(handler_of(handler.cast<py::tuple>()));
     }
     channel_.send(footprint);
@@ -297,7 +298,7 @@ class ProgramHost final : Host, truth::python::ModelCalls {
 
   int optimizers() override {
     const py::gil_scoped_acquire gil;
-    return helper("program.habits", "count_optimizers")().cast<int>();
+    return helper("probes.inventory", "count_optimizers")().cast<int>();
   }
 
   bool awaits_result() override {

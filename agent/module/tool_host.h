@@ -27,8 +27,8 @@ class ToolHost {
   void peek(bool on_main_thread);
   // On the catching thread.
   void report(const pybind11::object& exception, const std::optional<std::string>& record_file);
-  // With no fault.
   void ask_for_culprit(const pybind11::object& exception);
+  // With no fault.
   void read_at(const model::PointId& point);
 
  private:

@@ -2,7 +2,6 @@
 #include <pybind11/stl.h>
 
 #include <climits>
-#include <cstring>
 #include <map>
 #include <set>
 #include <span>
@@ -24,7 +23,7 @@ constexpr std::size_t most_files = 64;
 class FilesProbe final : public Probe {
  public:
   explicit FilesProbe(const formats::Job& job)
-      : job_(job), printed_(agent::helper("probes.files", "Printed")()) {
+      : job_(job), printed_(agent::helper("probes.printed", "Printed")()) {
     agent::list_changes();
     agent::helper("probes.files", "before_removals")(py::cpp_function([this] { read_ahead(); }));
   }
@@ -46,6 +45,7 @@ class FilesProbe final : public Probe {
     writer_ = is_over_ ? std::nullopt : scene.handler;
     before_handler_ = changes.size();
     if (scene.moment != Moment::exit) return;
+    if (failure_) throw std::runtime_error(*failure_);
     read(changes, model::Scope::file, seen);
     for (auto& [path, file] : ahead_) {
       if (std::error_code gone; !fs::exists(path, gone)) seen.files.push_back(std::move(file));
@@ -59,7 +59,11 @@ class FilesProbe final : public Probe {
     if ((is_trial() && !has_handler_) || !truth::Tracker::watching()) return;
     const truth::Unwatched unwatched;
     formats::Observed seen;
-    read(agent::changes_so_far(), model::Scope::file, seen);
+    try {
+      read(agent::changes_so_far(), model::Scope::file, seen);
+    } catch (const std::exception& error) {
+      failure_ = error.what();  // this is inside a call of the program's
+    }
     for (formats::Left& file : seen.files) ahead_[file.result.place] = file;
   }
 
@@ -91,6 +95,7 @@ class FilesProbe final : public Probe {
   const formats::Job& job_;
   py::object printed_;
   bool has_handler_ = false;
+  std::optional<std::string> failure_;
   std::map<std::string, formats::Left> ahead_;  // read before a folder was removed
   bool is_over_ = false;                        // the program has gone on since its handler
   std::optional<model::Handler> writer_;        // that has the error
@@ -101,22 +106,6 @@ class FilesProbe final : public Probe {
 
 std::unique_ptr<Probe> files_probe(const formats::Job& job) {
   return std::make_unique<FilesProbe>(job);
-}
-
-model::Leaves leaves_from(const py::list& leaves) {
-  model::Leaves all;
-  for (const py::handle leaf : leaves) {
-    const auto bytes = leaf.attr("numbers").cast<std::string>();
-    std::vector<float> numbers(bytes.size() / sizeof(float));
-    std::memcpy(numbers.data(), bytes.data(), bytes.size());
-    all.push_back({agent::text_of(leaf.attr("path")),
-                   model::named<model::Form>(agent::text_of(leaf.attr("form"))).value(),
-                   leaf.attr("shape").cast<std::vector<std::int64_t>>(),
-                   leaf.attr("items").cast<std::int64_t>(), leaf.attr("precision").cast<double>(),
-                   leaf.attr("verbatim").cast<bool>(), leaf.attr("width").cast<std::int64_t>(),
-                   std::move(numbers), agent::text_of(leaf.attr("text"))});
-  }
-  return all;
 }
 
 }  // namespace oomfuzz::probes

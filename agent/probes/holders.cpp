@@ -1,6 +1,8 @@
-// Who keeps memory from before the fault alive, at the retry and two steps or calls later.
+// Who keeps memory from before the fault alive: at the retry, two steps or calls later, and at the
+// exit.
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <map>
 
 #include "agent/probes/probe.h"
@@ -20,6 +22,7 @@ class HoldersProbe final : public Probe {
   explicit HoldersProbe(agent::Agent& agent) : agent_(agent) {}
 
   void look(Scene& scene, formats::Observed& seen) override {
+    if (!agent_.job().probes_memory) return;
     if (scene.moment == formats::Moment::retry) {
       seen.held = let_go_in_turn(scene.is_fault);
       scene.objects = scene.inventory.attr("take")();
@@ -30,6 +33,25 @@ class HoldersProbe final : public Probe {
       helper("probes.holders", "release_garbage")();
       add_held_by_program(scene.inventory.attr("take")(), seen.held.emplace());
     }
+  }
+
+  void look_last(Scene& scene, formats::Observed& seen) override {
+    const py::list threads = helper("probes.holders", "daemon_threads")();
+    if (threads.empty()) return;
+    std::vector<Held>& held = seen.held.emplace();
+    // Of the clean run it is enough to know which threads live on.
+    if (!agent_.job().probes_memory) {
+      for (const py::handle thread : threads)
+        held.push_back(
+            {.holder = Holder::thread, .name = agent::text_of(thread.cast<py::tuple>()[0])});
+      return;
+    }
+    const py::dict names = names_from(threads);
+    if (names.empty()) return;
+    // What the script's own variables lead to would stay if the thread were gone.
+    held = held_by(Holder::thread, scene.objects, names,
+                   names_from(helper("probes.holders", "in_script")()));
+    std::erase_if(held, [](const Held& block) { return block.name.empty(); });
   }
 
  private:
@@ -63,16 +85,27 @@ class HoldersProbe final : public Probe {
     return held;
   }
 
-  void add_held_by_program(const py::object& objects, std::vector<Held>& held) {
+  static py::dict names_from(const py::list& starts) {
+    return helper("probes.holders", "by_address")(tensors_from(starts));
+  }
+
+  // All that is alive, less the state and the addresses in `others`.
+  std::vector<Held> held_by(Holder holder, const py::object& objects, const py::dict& names,
+                            const py::dict& others = {}) {
+    std::vector<Held> held;
     const py::set state = helper("probes.state", "addresses")(objects);
-    const py::dict names = helper("probes.holders", "by_address")(
-        tensors_from(helper("probes.holders", "starts")(objects.attr("models"))));
     for (const auto& [nth, block] : alive()) {
       const py::int_ address(reinterpret_cast<std::uintptr_t>(block.address));
-      if (state.contains(address)) continue;
-      held.push_back({nth, block.bytes, Holder::program,
+      if (state.contains(address) || others.contains(address)) continue;
+      held.push_back({nth, block.bytes, holder,
                       names.contains(address) ? agent::text_of(names[address]) : ""});
     }
+    return held;
+  }
+
+  void add_held_by_program(const py::object& objects, std::vector<Held>& held) {
+    const py::dict names = names_from(helper("probes.holders", "starts")(objects.attr("models")));
+    std::ranges::copy(held_by(Holder::program, objects, names), std::back_inserter(held));
   }
 
   agent::Agent& agent_;

@@ -34,7 +34,8 @@ void Lookout::follow_job() {
   add(job.check_file.has_value(), [&] { return check_probe(job.check_file.value_or("")); });
   add(job.probes_context, context_probe);
   add(job.probes_state, updates_probe);
-  add(job.probes_memory, [&] { return holders_probe(agent_); });
+  add(job.probes_memory || (job.probes_results && job.survey),
+      [&] { return holders_probe(agent_); });
   add(is_trial_, [&] { return standing_probe(job); });
 }
 
@@ -76,7 +77,7 @@ py::object Lookout::digest() const {
 
 void Lookout::on_gradients() {
   if (seeks_updates_ && !digest_) {
-    seeks_updates_ = agent::helper("program.habits", "count_optimizers")().cast<int>() == 0;
+    seeks_updates_ = agent::helper("probes.inventory", "count_optimizers")().cast<int>() == 0;
   }
   digest_ = seeks_updates_ && agent_.steps() == 0 ? digest() : py::object();
 }
@@ -100,6 +101,14 @@ void Lookout::on_step(int steps_completed) {
 void Lookout::on_exit(bool succeeded) {
   scene_.failed = !succeeded;
   if (looking_) look(Moment::exit, agent_.steps());
+}
+
+void Lookout::after_exit() {
+  if (scene_.moment != Moment::exit || scene_.failed) return;
+  const truth::Unwatched unwatched;
+  formats::Observed seen{.moment = Moment::exit};
+  for (const auto& probe : probes_) probe->look_last(scene_, seen);
+  if (seen.held) channel_.send(seen);
 }
 
 void Lookout::look(Moment moment, int step) {

@@ -26,6 +26,7 @@ class Lookout {
   void on_gradients();
   void on_model_call();
   void on_exit(bool succeeded);
+  void after_exit();
 
   void share_returns(const pybind11::object& returns) { scene_.returns = returns; }
 

@@ -41,6 +41,8 @@ class Probe {
 
   // In a trial from the fault on, and in any other job all along.
   virtual void look(Scene& scene, formats::Observed& seen) = 0;
+  // After a good exit, once the program's `atexit` functions have run too.
+  virtual void look_last(Scene& /*scene*/, formats::Observed& /*seen*/) {}
 };
 
 std::unique_ptr<Probe> check_probe(const std::string& file);

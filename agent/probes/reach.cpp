@@ -63,7 +63,8 @@ class Search {
     if (PyFunction_Check(value)) {
       if (PyObject* cells = PyFunction_GetClosure(value)) add(cells);
     } else if (PyList_Check(value) || PyTuple_Check(value) || PySet_Check(value) ||
-               PyCell_Check(value) || PyMethod_Check(value) || PyObject_TypeCheck(value, deque_)) {
+               PyCell_Check(value) || PyMethod_Check(value) || PyGen_Check(value) ||
+               PyObject_TypeCheck(value, deque_)) {
       const visitproc visit = [](PyObject* part, void* self) {
         static_cast<Search*>(self)->add(part);
         return 0;

@@ -4,7 +4,6 @@
 #include "model/formats/files.h"
 #include "oracles/oracles.h"
 #include "oracles/verdict.h"
-#include "reports/text.h"
 
 namespace oomfuzz::harness {
 
@@ -14,21 +13,6 @@ Autosave::Autosave(const std::optional<std::filesystem::path>& report, model::Ru
       runs_(runs),
       index_(index),
       seeks_launcher_(seeks_launcher) {}
-
-void Progress::on_progress(std::string_view stage, std::size_t done, std::size_t all) {
-  bar_.show(stage, done, all);
-}
-
-void Progress::on_wave(const model::Run& run) {
-  for (const model::Finding& finding : oracles::judge(run).findings) {
-    if (finding.severity != model::Severity::error || finding.known ||
-        !told_.insert(finding.key).second) {
-      continue;
-    }
-    bar_.say(reports::printable("oomfuzz: found so far, " + name_of(finding.key.kind) + ": " +
-                                finding.message));
-  }
-}
 
 void Autosave::on_planned(model::Run& run) {
   if (!report_.empty() && !run.spec.dry_run) save(run);

@@ -1,24 +1,14 @@
-// Shows a sweep's progress, and keeps its JSON report fit to be resumed whenever it is killed: each
+// Keeps a sweep's JSON report fit to be resumed whenever it is killed: each
 // trial goes to a journal at once, and into the report about once a second.
 #pragma once
 
 #include <chrono>
-#include <set>
 
 #include "harness/cli/outputs.h"
-#include "harness/run/sweep.h"
+#include "harness/cli/progress.h"
 #include "model/formats/journal.h"
-#include "reports/progress_bar.h"
 
 namespace oomfuzz::harness {
-
-class Progress : public Listener {
-  void on_progress(std::string_view stage, std::size_t done, std::size_t all) final;
-  void on_wave(const model::Run& run) final;
-
-  reports::ProgressBar bar_{stderr};
-  std::set<model::FindingKey> told_;
-};
 
 class Autosave final : public Progress {
  public:

@@ -4,8 +4,8 @@
 
 #include <iostream>
 
-#include "harness/cli/autosave.h"
 #include "harness/cli/programs.h"
+#include "harness/cli/progress.h"
 #include "harness/cli/specs.h"
 #include "harness/environment/devices.h"
 #include "harness/environment/python.h"

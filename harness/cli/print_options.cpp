@@ -1,4 +1,4 @@
-// Prints the table of options as JSON, for scripts/write-options. It is not installed.
+// Prints the table of options as JSON, for scripts/write_options.py. It is not installed.
 #include <iostream>
 #include <nlohmann/json.hpp>
 

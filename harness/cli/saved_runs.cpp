@@ -41,6 +41,7 @@ std::optional<std::string> why_unequal(const model::Runs& runs, const model::Run
       return fmt::format("only one of them ran {}: {}", idle.spec.script,
                          idle.judgement.problem.value_or(""));
     if (runs[i].spec.known != others[i].spec.known) return "it has another baseline";
+    if (runs[i].spec.adds_faults != others[i].spec.adds_faults) return "it has another --fault";
   }
   return std::nullopt;
 }

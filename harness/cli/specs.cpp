@@ -138,7 +138,9 @@ model::Spec scenario_spec(const CommandLine& line, const std::string& name,
 model::Spec common_spec(const CommandLine& line, const Installation& installation) {
   model::Spec spec = line.spec;
   const model::Selection& selection = spec.selection;
-  spec.narrowed = selection != model::Selection{.all = selection.all, .seed = selection.seed} ||
+  spec.narrowed = selection != model::Selection{.all = selection.all,
+                                                .seed = selection.seed,
+                                                .per_handler = selection.per_handler} ||
                   spec.fault == model::Fault::none ||
                   (spec.steps.count && *spec.steps.count < model::default_steps);
   spec.seeks_handlers = !spec.program.scenario;

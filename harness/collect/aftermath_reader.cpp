@@ -69,9 +69,12 @@ void AftermathReader::add(const formats::Observed& observed, model::Aftermath& s
                                  observed.moment == Moment::update, observed.rebuilt, observed.nth,
                                  static_cast<int>(seen.feeds.size())});
   }
-  if (observed.held)
-    (observed.moment == Moment::retry ? seen.at_retry : seen.for_good) = *observed.held;
-  if (observed.held && observed.moment != Moment::retry) {
+  if (observed.held && observed.moment == Moment::retry) {
+    seen.at_retry = *observed.held;
+  } else if (observed.held && observed.moment == Moment::exit) {
+    seen.for_good.insert(seen.for_good.end(), observed.held->begin(), observed.held->end());
+  } else if (observed.held) {
+    seen.for_good = *observed.held;
     seen.held_after_feeds.reset();
     if (observed.moment == Moment::later) seen.held_after_feeds = std::ssize(seen.feeds);
   }

@@ -57,20 +57,28 @@ class Numbering {
 
 }  // namespace
 
-void take_share(model::Run& run, const std::string& observed) {
+std::map<model::PointId, std::int64_t> planned_in(const model::Run& run) {
   std::map<model::PointId, std::int64_t> planned;
   for (const std::int64_t nth : run.plan.points)
     planned[run.evidence.points.at(nth - 1).target] = nth;
-  const model::Shard shard = run.spec.shard.value_or(model::Shard{});
+  return planned;
+}
+
+std::string id_of_plan(const model::Run& run, const std::string& observed) {
   model::Hash hash;
   hash.add(observed);
+  for (const auto& [target, nth] : planned_in(run)) hash.add_all(target.site, target.occurrence);
+  return hash.hex();
+}
+
+void take_share(model::Run& run) {
+  const auto planned = planned_in(run);
+  const model::Shard shard = run.spec.shard.value_or(model::Shard{});
   run.plan.points.clear();
   for (std::int64_t place = 0; const auto& [target, nth] : planned) {
-    hash.add_all(target.site, target.occurrence);
     if (place++ % shard.count == shard.index - 1) run.plan.points.push_back(nth);
   }
   std::sort(run.plan.points.begin(), run.plan.points.end());
-  run.plan.id = hash.hex();
 }
 
 void adopt(Evidence& evidence, const Evidence& part) {

@@ -10,7 +10,6 @@ namespace oomfuzz::harness {
 
 class SetUp {
  public:
-  SetUp() = default;
   SetUp(const model::Points& points, const std::vector<model::Guard>& guards);
 
   // The `nth` of its last allocation; 0 if it has none.

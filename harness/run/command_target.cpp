@@ -1,5 +1,7 @@
 #include "harness/run/command_target.h"
 
+#include <algorithm>
+
 #include "harness/environment/python.h"
 #include "harness/environment/variables.h"
 #include "model/errors.h"
@@ -24,13 +26,17 @@ class Command final : public Target {
     return part().value_or(fs::path(program().words[0]).filename());
   }
 
-  // A shell script, alone or after its shell. Python's files are among those that the census
-  // hashes.
+  // A script, alone or after its shell or `env` and their options. Python's files are among those
+  // that the census hashes.
   [[nodiscard]] std::optional<fs::path> file() const override {
     const std::vector<std::string>& words = program().words;
-    const bool is_shell = fs::path(words[0]).filename().string().ends_with("sh") &&
-                          !fs::path(words[0]).has_extension() && words.size() > 1;
-    const fs::path script = program().directory.value_or("") / words[is_shell ? 1 : 0];
+    const auto only_leads_on = [](const std::string& word) {
+      const fs::path name = fs::path(word).filename();
+      return name == "env" || (name.string().ends_with("sh") && !name.has_extension()) ||
+             word.starts_with('-') || word.find('=') != std::string::npos;
+    };
+    const auto word = std::find_if_not(words.begin(), words.end() - 1, only_leads_on);
+    const fs::path script = program().directory.value_or("") / *word;
     std::error_code ignored;
     return fs::is_regular_file(script, ignored) && !fs::is_symlink(script, ignored)
                ? std::optional(script)

@@ -14,7 +14,7 @@ namespace oomfuzz::harness {
 
 using Clock = std::chrono::steady_clock;
 
-// Takes a job's events as they come; `Transcript` then keeps only its first and its last.
+// Takes a job's events as they come; `Transcript` then keeps only how it began and ended.
 using EventSink = std::function<void(formats::Event&&)>;
 
 // Is given each event. True at the one after which the job has been seen enough of.

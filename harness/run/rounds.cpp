@@ -53,9 +53,7 @@ bool saves(const model::Run& run, const std::optional<std::string>& name) {
 }
 
 void add_readings(model::Run& run, const std::string& tool, const Transcript& transcript) {
-  std::map<model::PointId, std::int64_t> planned;
-  for (const std::int64_t nth : run.plan.points)
-    planned[run.evidence.points.at(nth - 1).target] = nth;
+  auto planned = planned_in(run);
   for (const formats::Event& event : transcript.events) {
     const auto* read = std::get_if<formats::ToolRead>(&event);
     if (read != nullptr && read->at && planned.contains(*read->at)) {

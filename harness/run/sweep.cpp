@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "harness/collect/census.h"
 #include "harness/collect/excerpts.h"
 #include "harness/environment/devices.h"
 #include "harness/environment/python.h"
 #include "harness/plan/first_round.h"
 #include "harness/plan/identity.h"
-#include "harness/plan/jobs.h"
+#include "harness/plan/limit.h"
 #include "harness/plan/parts.h"
 #include "harness/plan/selection.h"
+#include "harness/run/census_taking.h"
 #include "harness/run/interrupt.h"
 #include "harness/run/invocation.h"
 #include "harness/run/remarks.h"
@@ -18,8 +18,6 @@
 #include "harness/run/tool_inspection.h"
 #include "harness/run/waves.h"
 #include "model/errors.h"
-#include "model/wording.h"
-#include "system/downloads.h"
 
 namespace oomfuzz::harness {
 namespace {
@@ -42,12 +40,6 @@ model::Run blank_run(const model::Spec& spec, const Target& target, Device devic
   return run;
 }
 
-bool holds_a_file(const std::filesystem::path& folder) {
-  std::error_code missing;
-  return std::ranges::any_of(std::filesystem::recursive_directory_iterator(folder, missing),
-                             [](const auto& entry) { return entry.is_regular_file(); });
-}
-
 class Sweep {
  public:
   Sweep(const Launch& launch, Listener& listener, const Budget& budget)
@@ -62,10 +54,7 @@ class Sweep {
       run_.evidence.tools.push_back(
           inspect_tool(worker_, tool, spec_.timeout.value_or(census_timeout)));
     }
-    listener_.on_progress("Taking the census", 0, 0);
-    take_first_census();
-    if (give_up_stand_ins()) take_census();
-    if (reach_late_handlers()) take_census();
+    census_ = take_census(worker_, run_, listener_);
   }
 
   // One that is slow to begin has yet to show that it does not.
@@ -100,17 +89,19 @@ class Sweep {
     remark_on_loaders(run_, census_.stand_ins_are_faithful.has_value());
     remark_on_stop(run_, census_.ending);
 
-    if (compiling_remark_) run_.evidence.remarks.push_back(*compiling_remark_);
-    // A handler that changes a shape makes its trial compile.
-    census_.seconds = std::max(census_.seconds, compiling_seconds_);
-
     Rounds rounds(target_, worker_, census_, set_up, listener_, run_);
     if (spec_.fault != Fault::none || spec_.dry_run)
       run_.plan = plan(run_.evidence.points, spec_.selection, run_.evidence.guards);
+    const std::string observed = census_.footprint.modules + (census_.reached_end ? " short" : "");
+    // A report from a release that had no limit goes on with the plan that it began with.
+    if (earlier.plan.id != id_of_plan(run_, observed)) {
+      if (const auto remark = limit_handlers(run_)) run_.evidence.remarks.push_back(*remark);
+    }
     run_.plan.invocation = invocation_of(run_, target_, census_.read_from_folder);
     std::optional<std::string>& problem = run_.evidence.problem = why_no_point(run_);
     rounds.choose_records(first_round(run_).trials);
-    take_share(run_, census_.footprint.modules + (census_.reached_end ? " short" : ""));
+    run_.plan.id = id_of_plan(run_, observed);
+    take_share(run_);
     const oracles::Wanted first = first_round(run_);
     rounds.take_plan(first.trials);
     if (!problem && !spec_.dry_run && first.empty()) problem = why_no_trial(run_);
@@ -136,94 +127,6 @@ class Sweep {
   }
 
  private:
-  // See system/downloads.h. They stay only if the program does the same when it finds them there.
-  void take_first_census() {
-    const auto draft = worker_.scratch() / system::draft_of_downloads;
-    const auto kept = worker_.scratch() / system::kept_downloads;
-    std::filesystem::create_directory(draft);
-    take_census_from_caches();
-    if (census_.failure || std::filesystem::is_empty(draft)) return system::remove_tree(draft);
-    std::filesystem::rename(draft, kept);
-    Census first = std::move(census_);
-    take_census();
-    if (!census_.failure && std::ranges::equal(first.points, census_.points, {},
-                                               &model::Point::target, &model::Point::target)) {
-      census_.remarks.emplace(
-          "What the program downloaded in its first run was kept for its other runs, until the end "
-          "of this sweep.");
-      return;
-    }
-    system::remove_tree(kept);
-    census_ = std::move(first);
-    census_.remarks.emplace(
-        "The program uses the network, and behaves differently when it finds the files of an "
-        "earlier run, so none were kept. Run it once by itself, so that it has nothing to "
-        "download.");
-  }
-
-  // Every later run finds its compiled code in the caches, and must allocate as the census has.
-  void take_census_from_caches() {
-    take_census();
-    if (census_.failure || !holds_a_file(worker_.scratch() / system::compiled_folder)) return;
-    const Census cold = std::move(census_);
-    take_census();
-    compiling_seconds_ = cold.seconds;
-    const auto count = [](const Census& census) {
-      return std::ranges::count(census.points, model::Activity::compile,
-                                [](const model::Point& each) { return each.truth.activity; });
-    };
-    if (count(cold) > count(census_)) {
-      compiling_remark_ = fmt::format(
-          "Compiling with empty caches made {}, which no later run repeats. With "
-          "TORCHINDUCTOR_FORCE_DISABLE_CACHES=1 every run compiles anew, and they are points too.",
-          model::counted(count(cold) - count(census_), "further allocation"));
-    }
-  }
-
-  void take_census() {
-    for (const bool buffers : {true, false}) {
-      formats::Job job = census_job(run_);
-      job.buffers = buffers;
-      CensusReader reader;
-      const auto take = [&](formats::Event&& event) {
-        if (std::holds_alternative<formats::StartsPython>(event) && !reader.has_points() &&
-            listener_.seeks_launcher()) {
-          throw MayBeLauncher();
-        }
-        reader.add(std::move(event));
-      };
-      const Transcript transcript =
-          run_job(worker_, job, spec_.timeout.value_or(census_timeout), take,
-                  [&] { listener_.on_progress("Taking the census", 0, 0); });
-      census_ = std::move(reader).finish(transcript);
-      // A program that leaves by os._exit takes its last events with it.
-      if (transcript.timed_out || transcript.last<formats::Ended>() != nullptr) return;
-    }
-  }
-
-  bool give_up_stand_ins() {
-    const std::optional<bool> are_faithful = census_.stand_ins_are_faithful;
-    const bool has_failed = census_.failure && !census_.timed_out;
-    return run_.evidence.needs_loader_workers = are_faithful && (!*are_faithful || has_failed);
-  }
-
-  // False if the census has a point under each handler that it saw.
-  bool reach_late_handlers() {
-    model::Evidence& evidence = run_.evidence;
-    if (census_.failure) return false;
-    for (const formats::Guarded& late : census_.unlisted) {
-      std::vector<model::Range>& steps = evidence.late_steps;
-      if (census_.ending == formats::Ending::stopped_idle) evidence.late_calls = late.calls;
-      if (late.step < spec_.steps.count) continue;
-      if (!steps.empty() && steps.back().last + 1 >= late.step) {
-        steps.back().last = late.step + 1;
-      } else {
-        steps.push_back({late.step, late.step + 1});
-      }
-    }
-    return !census_.unlisted.empty();
-  }
-
   const model::Spec& spec_;
   const Target& target_;
   Listener& listener_;
@@ -231,8 +134,6 @@ class Sweep {
   Worker worker_;
   model::Run run_;
   Census census_;
-  double compiling_seconds_ = 0;
-  std::optional<std::string> compiling_remark_;
 };
 
 std::optional<std::string> Sweep::why_it_fails() const {

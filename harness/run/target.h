@@ -1,7 +1,6 @@
 // A way to start a program. A sweep knows its program only through this.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 

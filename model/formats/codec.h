@@ -1,9 +1,8 @@
 // Converts plain data to and from JSON, given one list of members per struct.
 //
 // A struct takes part through FIELDS, or by overloading `members(visit, value)` in this namespace.
-// Decoding throws
-// std::runtime_error with the path to the value at fault. A missing key is an error unless its
-// member is optional or `added`; unknown keys are ignored.
+// Decoding throws std::runtime_error with the path to the value at fault. A missing key is an error
+// unless its member is optional or `added`; unknown keys are ignored.
 #pragma once
 
 #include <deque>

@@ -103,7 +103,7 @@ constexpr int scouted_steps = 2000;
 constexpr std::chrono::seconds scouting_time{5};
 constexpr std::chrono::seconds long_scouting_time{30};
 
-// It carries the job's event pipe, its output pipe, and then a trunk's socket or a event pipe
+// It carries the job's event pipe, its output pipe, and then a trunk's socket or an event pipe
 // for each rank.
 struct Start {
   int id = 0;

@@ -37,7 +37,7 @@ void members(auto& visit, model::Plan& value) {
   visit("planned", value.points);
   visit("merged", value.folded);
   visit.added("plan_id", value.id);
-  ADDED_KEYS(invocation)
+  ADDED_KEYS(invocation, left_out)
 }
 
 void members(auto& visit, model::Evidence& value) {

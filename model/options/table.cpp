@@ -199,6 +199,8 @@ std::vector<Option> make_table() {
         "for --sample and --per-phase (default 0)"),
     row(points, "--per-phase", AT(selection.per_phase), number(1, most_steps), selector,
         "of the default points, try at most N in each phase"),
+    row(points, "--per-handler", AT(selection.per_handler), number(1, most_steps), identifies,
+        "of the default points, try about N at most in each handler (default 64)"),
     row(points, "--steps", AT(steps), step_limit(), selector | replayed | for_fit,
         "take points from the first N optimizer steps (default: 3, and where a handler comes later)"),
     row(points, "--dry-run", AT(dry_run), on(), selector,

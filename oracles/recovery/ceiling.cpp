@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/leaves.h"
 #include "oracles/recovery/recovery.h"
 
@@ -16,7 +17,7 @@ using model::Feed;
 using model::Result;
 using model::Trial;
 
-// The scope that had the fault and yields another whole number than with no fault, or null.
+// The scope that had the fault, if it yields a whole number and has not redone its work.
 const Result* search_in(const Guarded& guarded) {
   for (const Result& own : guarded.subject.trial.aftermath.results) {
     const Result* usual = own.has_fault && own.scope != model::Scope::statement && !own.raised

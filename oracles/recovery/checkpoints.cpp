@@ -6,9 +6,11 @@
 #include <functional>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/leaves.h"
 #include "oracles/recovery/printed.h"
 #include "oracles/recovery/recovery.h"
+#include "oracles/recovery/references.h"
 
 namespace oomfuzz::oracles {
 namespace {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/recovery.h"
 #include "oracles/recovery/subject.h"
 

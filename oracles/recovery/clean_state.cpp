@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include "oracles/recovery/references.h"
 
 namespace oomfuzz::oracles {
 

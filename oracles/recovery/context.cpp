@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/recovery.h"
 #include "oracles/recovery/subject.h"
 

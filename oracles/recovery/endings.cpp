@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/leaves.h"
 #include "oracles/recovery/recovery.h"
+#include "oracles/recovery/references.h"
 
 namespace oomfuzz::oracles {
 namespace {
@@ -145,21 +148,28 @@ void judge_progress(Inquiry& inquiry, const Subject& subject) {
   const Trial& trial = subject.trial;
   const bool waits = trial.added && model::lasts(trial.key.fault) && trial.outcome == Outcome::hung;
   if (!trial.aftermath.endless && !waits) return;
+  // One that waits may not be trying at all.
+  const std::string what =
+      waits ? fmt::format(
+                  "the program {}, after {}. It should raise if the memory does not come back.",
+                  trial.aftermath.blocked ? "waits for ever" : "had not ended at the timeout",
+                  model::counted(trial.aftermath.failures, "further OOM"))
+            : fmt::format(
+                  "the program failed {} more times with no step between, and showed no sign of "
+                  "giving up. Limit the attempts, and then raise.",
+                  model::most_failures);
   inquiry.find(subject.key(Kind::no_progress, "endless"), severity_of(trial), &trial,
-               fmt::format("{}the program {}, and showed no sign of giving up. Limit the attempts, "
-                           "and then raise.",
-                           subject.opening(),
-                           waits ? "had not ended at the timeout"
-                                 : fmt::format("failed {} more times with no step between",
-                                               model::most_failures)));
+               subject.opening() + what);
 }
 
 }  // namespace
 
 void judge_endings(Inquiry& inquiry) {
   for (const Subject& subject : with_added_faults(inquiry)) {
-    judge_swallowing(inquiry, subject);
-    judge_early_end(inquiry, subject);
+    inquiry.is_cut_off(subject.trial, [&] {
+      judge_swallowing(inquiry, subject);
+      judge_early_end(inquiry, subject);
+    });
     judge_progress(inquiry, subject);
   }
 }

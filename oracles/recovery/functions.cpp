@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/difference.h"
 #include "oracles/recovery/recovery.h"
 #include "oracles/recovery/subject.h"

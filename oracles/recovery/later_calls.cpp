@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <functional>
 
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/leaves.h"
 #include "oracles/recovery/recovery.h"
+#include "oracles/recovery/references.h"
 
 namespace oomfuzz::oracles {
 namespace {
@@ -167,7 +169,8 @@ void judge_later_calls(Inquiry& inquiry) {
       const bool counts = own.has_fault && own.scope == model::Scope::call;
       const Result* usual =
           counts ? result_around(guarded->survey.aftermath, own, subject.nth) : nullptr;
-      if (usual != nullptr && !usual->trained) LaterJudge(inquiry, *guarded, own, *usual).judge();
+      if (usual != nullptr && !usual->trained)
+        inquiry.is_cut_off(trial, [&] { LaterJudge(inquiry, *guarded, own, *usual).judge(); });
     }
   }
 }

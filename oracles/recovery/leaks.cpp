@@ -1,10 +1,11 @@
-// Memory of the failed entry that is alive at the retry, or two steps later.
+// Memory of the failed entry that is alive at the retry, two steps later, or at the exit.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/recovery.h"
 #include "oracles/recovery/work.h"
 
@@ -33,6 +34,8 @@ constexpr Leak by_exception{
     "Leave the except block before the retry, and keep the error's text rather than the error."};
 constexpr Leak for_good{"for_good", Severity::error, "two steps or calls later", "the program",
                         "Drop or clear it in the handler."};
+constexpr Leak by_thread{"for_good", Severity::error, "when the program ends", "a thread",
+                         "Tell that thread to stop when the attempt fails."};
 constexpr Leak by_variable{"variable", Severity::note, "at the retry", "the program",
                            "Set it to None in the handler, so that the retry has the room."};
 constexpr Leak by_garbage{"garbage", Severity::note, "at the retry", "a reference cycle",
@@ -66,6 +69,19 @@ std::function<bool(const Point&)> kept_through_calls(const Guarded& guarded, int
   return [until = is_known ? next->last : 0](const Point& point) {
     return point.freed_after.value_or(INT64_MAX) > until;
   };
+}
+
+// What is held by threads that would have ended with no fault. A worker that lives on in any case
+// may keep its last piece of work.
+std::vector<Held> stranded(const Guarded& guarded) {
+  const model::Aftermath& seen = guarded.subject.trial.aftermath;
+  const model::Aftermath& usual = guarded.survey.aftermath;
+  if (!seen.retried || !usual.exited || usual.failed_probe) return {};
+  std::vector<Held> held = seen.for_good;
+  std::erase_if(held, [&](const Held& block) {
+    return std::ranges::count(usual.for_good, block.name, &Held::name) > 0;
+  });
+  return held;
 }
 
 // Its retry, inside the except block, has taken nothing of the device, as on the CPU.
@@ -155,12 +171,13 @@ void judge_leaks(Inquiry& inquiry) {
                                              : [&](const Point& point) {
                                                  return lasting.contains(point.target.site);
                                                };
-    if (!judge.weigh(for_good, seen.for_good, Holder::program, keeps)) {
-      inquiry.ruling(subject.trial).holds_much =
-          judge.weigh(by_variable, seen.at_retry, Holder::program, [&](const Point& point) {
-            return !point.freed_after || *point.freed_after > entry->last;
-          });
-    }
+    if (judge.weigh(for_good, seen.for_good, Holder::program, keeps)) continue;
+    const auto outlives_entry = [&](const Point& point) {
+      return !point.freed_after || *point.freed_after > entry->last;
+    };
+    if (judge.weigh(by_thread, stranded(*guarded), Holder::thread, outlives_entry)) continue;
+    inquiry.ruling(subject.trial).holds_much =
+        judge.weigh(by_variable, seen.at_retry, Holder::program, outlives_entry);
   }
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <functional>
 
 namespace oomfuzz::oracles {
@@ -39,14 +41,31 @@ const Result* same_turn(const model::Control& other, const model::Control& surve
   return best_of(other.aftermath, usual, [&](const Result&) { return earlier-- == 0; });
 }
 
+// A number in a file may have been rounded to a few decimals, and the other way in the other run.
+double rounding_of(const model::Value& leaf) {
+  const double most = tolerance_of(leaf, true);
+  if (!leaf.verbatim) return most;
+  double largest = 0;
+  for (const double each : leaf.numbers) largest = std::max(largest, std::abs(each));
+  constexpr int most_decimals = 6;
+  for (int decimals = 0; decimals <= most_decimals && largest > 0; ++decimals) {
+    const double unit = std::pow(10, -decimals);
+    const auto is_multiple = [&](double each) {
+      return std::abs(std::remainder(each, unit)) <= FLT_EPSILON * std::abs(each);
+    };
+    if (std::ranges::all_of(leaf.numbers, is_multiple)) return std::min(2 * unit / largest, most);
+  }
+  return 0;
+}
+
 }  // namespace
 
 Mismatch Leaf::against(const Result& other, bool coarse) const {
   constexpr double margin = 8;
-  // Printed numbers are rounded.
-  const bool is_printed = other.scope == Scope::file && usual.form == Form::number;
+  const bool is_written = other.scope == Scope::file && usual.form == Form::number;
   return compare(counterpart(usual, other), usual,
-                 std::max(tolerance_of(usual, coarse || is_printed), margin * spread));
+                 std::max({tolerance_of(usual, coarse), is_written ? rounding_of(usual) : 0,
+                           margin * spread}));
 }
 
 std::optional<std::vector<Leaf>> leaves_of(Inquiry& inquiry, const Guarded& guarded,

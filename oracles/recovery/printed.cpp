@@ -29,9 +29,8 @@ struct Output {
   std::vector<Line> lines;
   std::size_t before_fault = 0;
 
-  [[nodiscard]] bool has(const Line& line, std::size_t from) const {
-    return std::any_of(lines.begin() + static_cast<std::ptrdiff_t>(std::min(from, lines.size())),
-                       lines.end(), [&](const Line& each) { return line.says(each); });
+  [[nodiscard]] bool has(const Line& line) const {
+    return std::ranges::any_of(lines, [&](const Line& each) { return line.says(each); });
   }
 };
 
@@ -76,11 +75,12 @@ std::optional<bool> prints_the_same(Inquiry& inquiry, const Guarded& guarded) {
   const Output scrambled = output_of(nudged->aftermath);
   const bool is_blind = !has_models || nudged->failed;
   bool has_result = false;
+  std::size_t next = own.before_fault;  // results that have changed places are not the same
   for (std::size_t index = own.before_fault; index < usual.lines.size(); ++index) {
     const Line& line = usual.lines[index];
-    if (!repeated.has(line, 0) || (is_blind ? line.fractions.empty() : scrambled.has(line, 0)))
-      continue;
-    if (!own.has(line, own.before_fault)) return false;
+    if (!repeated.has(line) || (is_blind ? line.fractions.empty() : scrambled.has(line))) continue;
+    while (next < own.lines.size() && !line.says(own.lines[next])) ++next;
+    if (next++ >= own.lines.size()) return false;
     has_result = true;
   }
   return has_result;

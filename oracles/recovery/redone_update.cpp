@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "model/wording.h"
+#include "oracles/recovery/references.h"
 
 namespace oomfuzz::oracles {
 namespace {
@@ -133,7 +134,7 @@ Redo judge_redone_update(Inquiry& inquiry, const Guarded& guarded, Yardstick yar
   yardstick.causes_only = true;
   yardstick.half_precision |= work.coarse;
   StateComparison comparison = first_updates(subject.trial, guarded.survey, subject, yardstick);
-  if (!comparison.difference) return Redo::right;
+  if (!comparison.difference) return comparison.matches() ? Redo::right : Redo::not_redone;
 
   model::Rewind rewind = guarded.rewind();
   const model::Control* rewound = inquiry.control({.rewind = rewind});

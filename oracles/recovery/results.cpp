@@ -7,10 +7,12 @@
 #include <functional>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/lists.h"
 #include "oracles/recovery/peers.h"
 #include "oracles/recovery/printed.h"
 #include "oracles/recovery/recovery.h"
+#include "oracles/recovery/references.h"
 #include "oracles/recovery/scopes.h"
 
 namespace oomfuzz::oracles {
@@ -234,12 +236,11 @@ class ResultJudge {
       return blame(pair, leaf, mismatch, "That depends on where in the try the OOM comes.");
     }
     if (pair.is_redone() && !varies_fairly && !may_tip) return explain_redone(pair, leaf, mismatch);
-    const Treatment treatment = pair.work.treatment.value_or(Treatment::dropped);
     const bool keeps_progress = pair.work.treatment == Treatment::dropped && !is_one_piece;
     const bool is_small = distance_to_clean(pair, leaf) <= tolerance_of(leaf.usual, true);
     if (keeps_progress || (alike && (*alike || !is_later) && (pair.work.treatment || is_small))) {
-      return settle(treatment == Treatment::dropped && pair.work.treatment ? treatment
-                                                                           : Treatment::changed);
+      return settle(pair.work.treatment == Treatment::dropped ? Treatment::dropped
+                                                              : Treatment::changed);
     }
     doubt(pair, leaf, mismatch);
   }
@@ -268,7 +269,9 @@ class ResultJudge {
   // What counts the work must not count it twice.
   void weigh_bookkeeping(const Pair& pair, const Leaf& leaf, const Mismatch& mismatch) {
     const model::Value* own = counterpart(leaf.usual, pair.own);
-    is_search_ |= leaf.usual.form == Form::number && pair.own.scope != Scope::statement;
+    // Beside work that is redone, such a number only counts the OOMs or tells the new batch size.
+    is_search_ |=
+        leaf.usual.form == Form::number && pair.own.scope != Scope::statement && !pair.is_redone();
     if (!pair.is_redone() || own == nullptr || !pair.inputs.contains(amount_of(leaf.usual)) ||
         amount_of(*own) <= amount_of(leaf.usual) || pair.own.scope == Scope::file) {
       return;

@@ -4,8 +4,10 @@
 #include <algorithm>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/mismatch.h"
 #include "oracles/recovery/recovery.h"
+#include "oracles/recovery/references.h"
 #include "oracles/recovery/work.h"
 
 namespace oomfuzz::oracles {
@@ -77,8 +79,8 @@ std::optional<model::Treatment> purpose_behind(const Guarded& guarded) {
   return treatment;
 }
 
-// Whatever a client then fails of is its check of that answer. So it is where the server has raised
-// an error, which the agent sees.
+// A server that answers with an HTTP error has dealt with the OOM. If the client then fails, that
+// is its own check of the answer.
 bool has_returned_a_response(const Trial& trial) {
   return any_result(trial, [](const Result& it) {
     return it.has_fault && it.depth == 0 && it.scope == Scope::call &&
@@ -141,7 +143,8 @@ void judge(Inquiry& inquiry, const Subject& subject, Lines& lines) {
 
 void judge_secondary_errors(Inquiry& inquiry) {
   Lines lines;
-  for (const Subject& subject : with_added_faults(inquiry)) judge(inquiry, subject, lines);
+  for (const Subject& subject : with_added_faults(inquiry))
+    inquiry.is_cut_off(subject.trial, [&] { judge(inquiry, subject, lines); });
   for (const auto& [key, errors] : lines) {
     if (errors.size() < 2) continue;
     std::string list;

@@ -7,10 +7,11 @@
 #include <functional>
 
 #include "model/wording.h"
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/clean_state.h"
-#include "oracles/recovery/guarded_work.h"
 #include "oracles/recovery/recovery.h"
 #include "oracles/recovery/redone_update.h"
+#include "oracles/recovery/references.h"
 
 namespace oomfuzz::oracles {
 namespace {
@@ -177,6 +178,9 @@ class StateJudge {
       if (comparison.difference && nth < subject_.nth) {
         report(name_of(subject_.truth.phase), Severity::error, *comparison.difference,
                cure_for(subject_.truth.phase, *comparison.difference), "an earlier");
+      } else if (comparison.difference) {
+        ruling_.why_not =
+            "the only failure that goes on with the same data is a later one, and differs";
       } else {
         settle_as_its_like(comparison.compared > 0);
       }
@@ -254,7 +258,7 @@ class StateJudge {
     }
     std::vector<const Trial*> starts;
     bool begins_batch = false;
-    for (const std::int64_t nth : landmarks(inquiry_.run(), subject_, *entry_)) {
+    for (const std::int64_t nth : batch_starts(inquiry_.run(), subject_, *entry_)) {
       const Search start = first_caught(inquiry_, subject_, nth, subject_.nth - 1, recovered);
       if (!start.is_over || start.found != nullptr) starts.push_back(start.found);
       begins_batch |= start.is_over && start.found == nullptr;
@@ -288,9 +292,12 @@ class StateJudge {
     }
     if (state_.matches_any(*own, starts)) return report_progress(difference);
     const std::string cause = name_of(subject_.truth.phase);
+    bool is_restored = false;
     if (!shared_.lasting.contains(subject_.key(Kind::wrong_state, cause)) &&
-        state_.is_restored_later(guarded(), reference))
-      return settle(Treatment::changed);
+        inquiry_.is_cut_off(trial_,
+                            [&] { is_restored = state_.is_restored_later(guarded(), reference); }))
+      return;
+    if (is_restored) return settle(Treatment::changed);
     shared_.lasting.insert(subject_.key(Kind::wrong_state, cause));
     report(cause, Severity::error, again.difference.value_or(difference),
            cure_for(subject_.truth.phase, again.difference.value_or(difference)));

@@ -2,8 +2,10 @@
 // whether all of that work is done or none of it must be the same when only a part is.
 #include <fmt/format.h>
 
+#include "oracles/recovery/choice.h"
 #include "oracles/recovery/printed.h"
 #include "oracles/recovery/recovery.h"
+#include "oracles/recovery/references.h"
 #include "oracles/recovery/scopes.h"
 
 namespace oomfuzz::oracles {

@@ -21,10 +21,6 @@ _FRAME = re.compile(r'^  File "(.+)", line (\d+), in (.+)$', re.MULTILINE)
 _shown: list[str] = []
 
 
-def unavailable(device: str) -> str | None:
-    return None
-
-
 def start() -> None:
     show = warnings.showwarning
 

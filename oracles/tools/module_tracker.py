@@ -13,10 +13,6 @@ _roots = _modules.Roots()
 _tracker = ModuleTracker()
 
 
-def unavailable(device: str) -> str | None:
-    return None
-
-
 def start() -> None:
     _tracker.__enter__()
 

@@ -10,10 +10,6 @@ VERSION = platform.python_version()
 ONLY_AFTER_FAILURE = True
 
 
-def unavailable(device: str) -> str | None:
-    return None
-
-
 def attach(model: object) -> None:
     pass
 

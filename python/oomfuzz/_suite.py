@@ -102,6 +102,8 @@ class SuiteSweeper:
             if partial is not None and partial.verdict != "nothing_tested":
                 swept = summarise(partial)
                 outcome.outcome, outcome.longrepr = "failed", partial.text
+            elif partial is None and isinstance(error, NothingTested):
+                outcome.outcome, outcome.longrepr = "failed", str(error)
         else:
             swept = summarise(report)
             if not report.passed:

@@ -784,8 +784,8 @@ def annotate(error: BaseException) -> None:
     """Adds the location and the holders to the error's traceback, once."""
     if any(note.startswith("Located: ") for note in getattr(error, "__notes__", ())):
         return
-    error.add_note(f"Located: {locate(error)}")
     with contextlib.suppress(Exception):  # nothing may take the place of the error itself
+        error.add_note(f"Located: {locate(error)}")
         if memory := str(holders(error)):
             error.add_note(memory)
 

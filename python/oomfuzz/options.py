@@ -53,6 +53,7 @@ class Options(TypedDict, total=False):
     sample: int | None
     seed: int | None
     per_phase: int | None
+    per_handler: int | None
     steps: int | Literal["all"] | None
     dry_run: bool
 

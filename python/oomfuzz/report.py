@@ -398,6 +398,7 @@ class Run:
     compile: Literal["keep", "eager"] = "eager"
     process: str | None = None
     test: str | None = None
+    left_out: int = 0
     context: int | None = None
     excerpts: tuple[Excerpt, ...] = field(default=(), repr=False)
     shard: Shard | None = None

@@ -28,7 +28,8 @@ function prepareRun(run) {
 }
 
 function trialOf(run, row) {
-  const [nth, place, step, microBatch, outcome, tool, verdict, answer, detail, shape, round] = row;
+  const [nth, place, step, microBatch, outcome, tool, verdict, answer, detail, shape, round,
+         role, fault] = row;
   const text = (index) => run.texts[index] ?? null;
   return {
     nth, step, microBatch, round,
@@ -41,6 +42,8 @@ function trialOf(run, row) {
     answer: text(answer),
     detail: text(detail),
     errorShape: text(shape),
+    role: text(role),
+    fault: text(fault),
   };
 }
 

@@ -65,7 +65,9 @@ function sides(page, run, trial) {
       side(trial.verdict ? `Answer of ${trial.tool}` : "What followed",
            ["said", trial.answer],
            ["verdict", tag("verdict", trial.verdict)],
-           ["outcome", tag("outcome", trial.outcome), trial.round > 0 && " (in a reference trial)"],
+           ["outcome", tag("outcome", trial.outcome),
+            trial.role === "reference" && " (in a reference trial)"],
+           ["fault", trial.fault !== "once" && trial.fault],
            ["error shape", trial.errorShape],
            ["ending", trial.detail && element("pre", trial.detail)]));
 }

@@ -152,6 +152,9 @@ TEST(Baseline, WhenItsSitesHaveChangedOnlyAWholeSweepCanSayThatItHasGone) {
   model::Run other_script = edited;
   other_script.spec.script = "other.py";
   EXPECT_THAT(against_known(other_script).judgement.gone, IsEmpty());
+  model::Run sampled = edited;
+  sampled.plan.left_out = 1;
+  EXPECT_THAT(against_known(sampled).judgement.gone, IsEmpty());
   edited.spec.narrowed = true;
   EXPECT_THAT(against_known(edited).judgement.gone, IsEmpty());
 }

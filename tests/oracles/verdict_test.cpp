@@ -114,6 +114,14 @@ TEST(Verdict, OneRunThatIsNotJudgedIsNotHiddenByAnotherThatPasses) {
             Conclusion(Verdict::passed, ExitStatus::passed));
 }
 
+TEST(Verdict, ARunThatFailsWithNoFaultMattersOnlyIfJudgingIsRequired) {
+  model::Run broken;
+  broken.evidence.problem = "the program fails";
+  EXPECT_EQ(conclusion_of({with_answer("backward"), broken}).second, ExitStatus::passed);
+  EXPECT_EQ(conclusion_of({with_answer("backward"), broken}, true).second,
+            ExitStatus::nothing_tested);
+}
+
 TEST(Verdict, AHandlerThatWasNotReachedMattersOnlyIfJudgingIsRequired) {
   model::Run run = with_answer("backward");
   run.evidence.own_handlers = {{"train.py:f:try#1", "train.py", 7, "train.py:9"}};

@@ -93,6 +93,7 @@ RC_GTEST_PROP(Shards, ShareThePlanOutAndMergeIntoTheWhole, ()) {
   for (int index = 1; index <= count; ++index) {
     model::Run shard = whole;
     shard.spec.shard = {index, count};
+    shard.plan.id = harness::id_of_plan(shard);
     harness::take_share(shard);
     std::erase_if(shard.evidence.trials, [&](const model::Trial& trial) {
       return std::count(shard.plan.points.begin(), shard.plan.points.end(), trial.key.nth) == 0;
@@ -102,6 +103,7 @@ RC_GTEST_PROP(Shards, ShareThePlanOutAndMergeIntoTheWhole, ()) {
     formats::write_report(folder.path() / "shard", oracles::conclude({shard}));
     shards.push_back(formats::read_report(folder.path() / "shard").at(0));
   }
+  whole.plan.id = harness::id_of_plan(whole);
   harness::take_share(whole);
   whole.judgement = oracles::judge(whole);
   RC_ASSERT(trials == whole.evidence.trials.size());

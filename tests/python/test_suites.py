@@ -69,6 +69,24 @@ def test_the_tests_that_enter_a_handler_are_swept_where_they_stand(folder, words
     assert "secondary_error" in run(["sh", "-c", replay], 1, cwd="/", env=ACTIVE).out
 
 
+@pytest.mark.parametrize(("fallback", "verdict"), [("return", "not_judged"), ("pass", "passed")])
+def test_a_final_assertion_decides_only_if_it_must_run(folder, fallback, verdict):
+    body = f"""
+    import torch
+    def test_it(model, rows):
+        with torch.no_grad():
+            try:
+                model(rows)
+            except RuntimeError:
+                model(rows)
+                {fallback}
+        assert len(rows) == 8
+    """
+    write(folder / "test_it.py", body)
+    words = "--device", "cpu", "--fault", "once", "--", sys.executable, "-m", "pytest"
+    assert sweep(*words, cwd=folder, env=ACTIVE)["verdict"] == verdict
+
+
 @needs_vgpu
 def test_a_selection_is_kept_and_a_gpu_is_stood_in_for(folder):
     # As it is collected, it starts CUDA, which no fork survives.

@@ -60,6 +60,7 @@ def test_a_faulty_script_and_its_twin(number, name):
         slow("export_csv", "the file .* differs"),
         slow("epoch_validation", "still divided by 24"),
         ("half_loaded_model", r"a later call, .* \(RuntimeError at half_loaded_model.py:\d+: "),
+        ("stranded_thread", r"held by a waiting thread, .* at stranded_thread.py:\d+"),
         ("scripted_error_type", "has become a RuntimeError"),
     ],
 )
@@ -67,6 +68,11 @@ def test_a_faulty_script_and_its_twin(number, name):
 def test_a_finding_in_the_field_says_what_a_user_would(name, words):
     (finding,) = (each for each in check(name)["findings"] if re.search(words, each["message"]))
     assert "--error" not in finding["replay"]
+
+
+@needs_vgpu
+def test_looking_at_a_function_leaves_the_dict_of_its_locals_alone():
+    check("options_from_locals_fixed", "--fault", "once")
 
 
 @needs_vgpu

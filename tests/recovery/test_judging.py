@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from running import oomfuzz, run, slow_but_first, sweep, training_script, write
+from running import SOURCE, oomfuzz, run, slow_but_first, sweep, training_script, write
 
 HERE = Path(__file__).parent
 CASES = HERE / "cases"
@@ -142,7 +142,21 @@ def test_a_handler_that_backs_off_is_counted_and_not_waited_for(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
+    "script",
+    [
+        "lightning/confirm_half_built_adam.py",
+        "transformers/confirm_half_built_adam.py",
+        "transformers/confirm_half_applied_step.py",
+    ],
+)
+def test_a_plain_script_confirms_what_a_scenario_finds_in_a_framework(tmp_path, script):
+    result = run([sys.executable, SOURCE / "libraries" / script], 1, cwd=tmp_path)
+    assert "\nAssertionError" in result.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
     "script", sorted((HERE / "confirmations").glob("*.py")), ids=lambda f: f.stem
 )
-def test_a_plain_script_confirms_what_was_found_in_a_framework(script):
+def test_a_plain_script_confirms_a_note_or_a_missed_wording(script):
     assert run([sys.executable, script], 0).status == 0

@@ -99,7 +99,8 @@ def _give_one_worker(kind: Any, keyword: str) -> None:
 
     @functools.wraps(begin)
     def with_one(pool: object, *arguments: Any, **options: Any) -> None:
-        if type(pool).__name__ != "ThreadPool" and not serving.is_in_job():
+        has_threads = isinstance(pool, getattr(sys.modules[kind.__module__], "ThreadPool", ()))
+        if not has_threads and not serving.is_in_job():
             looking.tell("pool")
             options.pop(keyword, None)
             arguments = 1, *arguments[1:]

@@ -9,6 +9,7 @@ from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Self
 
 from oomfuzz_agent import native
+from oomfuzz_agent.handlers.statements import manager_of
 
 if TYPE_CHECKING:
     import pytest
@@ -21,14 +22,28 @@ def id_of(item: "pytest.Item") -> str:
     return "::".join([file, *names])
 
 
+def _may_return(node: ast.AST) -> bool:
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return False
+    return isinstance(node, ast.Return) or any(map(_may_return, ast.iter_child_nodes(node)))
+
+
 def ends_with_assertion(item: "pytest.Item") -> bool:
     """That one runs after the fault, wherever it has come."""
+    from oomfuzz_agent.handlers.guards import could_swallow  # which imports PyTorch
+
     try:
-        source = textwrap.dedent(inspect.getsource(item.function))  # type: ignore[attr-defined]
-        last = ast.parse(source).body[0].body[-1]  # type: ignore[attr-defined]
+        function = inspect.unwrap(item.function)  # type: ignore[attr-defined]
+        source, file = textwrap.dedent(inspect.getsource(function)), inspect.getfile(function)
+        body = ast.parse(source).body[0].body  # type: ignore[attr-defined]
     except (OSError, TypeError, SyntaxError, AttributeError):
         return False
+    if any(map(_may_return, body)):
+        return False
+    last = body[-1]
     while isinstance(last, ast.With):
+        if any(could_swallow(file, manager_of(each)) for each in last.items):
+            return False
         last = last.body[-1]
     called = ast.unparse(last).partition("(")[0].rpartition(".")[2]
     return isinstance(last, ast.Assert) or called.startswith("assert")

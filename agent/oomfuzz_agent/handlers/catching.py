@@ -46,7 +46,7 @@ class Watch:
         self._caught = False
         self.ended_a_thread = False
 
-    def frames(self) -> list[int] | None:
+    def frames(self) -> list[int]:
         """Those whose lines are of interest."""
         return list(map(id, self._frames))
 

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable
 from types import CodeType, FrameType
 
-from oomfuzz_agent.handlers.handling import is_suspended
+from oomfuzz_agent.handlers.frames import is_suspended
 from oomfuzz_agent.handlers.statements import Statement, functions_in, statements_in
 
 

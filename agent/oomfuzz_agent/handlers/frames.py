@@ -1,12 +1,16 @@
 """Python's frames: whose they are, who has called them, and what they hold."""
 
+import dis
 import inspect
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+from oomfuzz_agent import native
 from oomfuzz_agent.compiled.calls import GENERATED
 from oomfuzz_agent.truth.landmarks import LIBRARIES, MACHINERY, OWN
+
+_AT_YIELD = dis.opmap["YIELD_VALUE"], dis.opmap["RESUME"]  # the second from Python 3.13 on
 
 
 def is_machinery(file: str) -> bool:
@@ -25,9 +29,15 @@ def callers(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 def variables_of(frame: FrameType) -> list[tuple[str, Any]]:
-    variables = frame.f_locals
-    found = list(variables.items())
-    # Before Python 3.13 that is a copy which the frame keeps, and it would hold them in turn.
-    if frame.f_code.co_flags & inspect.CO_OPTIMIZED and isinstance(variables, dict):
-        variables.clear()
-    return found
+    if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        return list(native.load().variables_of(frame))
+    return list(frame.f_locals.items())
+
+
+def instruction_of(frame: FrameType) -> int:
+    return frame.f_code.co_code[frame.f_lasti]
+
+
+def is_suspended(frame: FrameType) -> bool:
+    """For one that returns or gets an error: it is a generator or a coroutine, and will go on."""
+    return instruction_of(frame) in _AT_YIELD

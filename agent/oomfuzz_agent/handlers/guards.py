@@ -26,7 +26,7 @@ def _globals_of(file: str) -> dict[str, object]:
     return next((table for table in tables if table.get("__file__") == file), {})
 
 
-def _could_swallow(file: str, manager: str) -> bool:
+def could_swallow(file: str, manager: str) -> bool:
     """Of the context managers of PyTorch and Python, only one does."""
     first, *attributes = manager.split(".")
     table = _globals_of(file)
@@ -46,7 +46,7 @@ def _could_swallow(file: str, manager: str) -> bool:
 
 
 def _clause_of(file: str, statement: Statement) -> int | None:
-    if any(_could_swallow(file, manager) for manager in statement.managers):
+    if any(could_swallow(file, manager) for manager in statement.managers):
         return statement.line
     return statement.catcher
 

@@ -8,20 +8,25 @@ import contextlib
 import dis
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from traceback import walk_tb  # type: ignore[attr-defined]
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from oomfuzz_agent.handlers.frames import callers, is_machinery, is_users
+from oomfuzz_agent.handlers.errors import causes, files_of_handlers, own_raise
+from oomfuzz_agent.handlers.frames import (
+    callers,
+    instruction_of,
+    is_machinery,
+    is_suspended,
+    is_users,
+)
 from oomfuzz_agent.handlers.served import errors_given_to, function_of, is_served, only_serves
 from oomfuzz_agent.handlers.statements import OOM, Statement, statements_in
 
 ENTER_HANDLER = dis.opmap["PUSH_EXC_INFO"]
 # Files whose `except` blocks pass the error on. The tool under test joins them.
 NO_HANDLERS = [contextlib.__file__]
-_files_of_handlers: set[str] = set()  # that have had the fault
 
 
 def has_no_handlers(file: str) -> bool:
@@ -29,8 +34,6 @@ def has_no_handlers(file: str) -> bool:
 
 
 _SLIPS = AssertionError, AttributeError, ImportError, LookupError, NameError, OSError, TypeError
-_RAISE = dis.opmap["RAISE_VARARGS"]
-_AT_YIELD = dis.opmap["YIELD_VALUE"], dis.opmap["RESUME"]  # the second from Python 3.13 on
 
 
 class Handler(NamedTuple):
@@ -46,64 +49,8 @@ def handler_at(file: str, statement: Statement, clause: int) -> Handler:
     return Handler(statement.id_in(file), file, statement.line, f"{file}:{clause}", names_oom)
 
 
-def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error, and those during whose handling it was raised."""
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _instruction(frame: FrameType) -> int:
-    return frame.f_code.co_code[frame.f_lasti]
-
-
-def is_suspended(frame: FrameType) -> bool:
-    """For one that returns: it is a generator or a coroutine, and will go on."""
-    return _instruction(frame) in _AT_YIELD
-
-
 def _always_raises(code: CodeType) -> bool:
     return not any(each.opname.startswith("RETURN") for each in dis.get_instructions(code))
-
-
-def own_raise(error: BaseException) -> CodeType | None:
-    """The function whose `raise` or `assert` it came from, unless that is PyTorch's."""
-    entry = error.__traceback__
-    while entry is not None and entry.tb_next is not None:
-        entry = entry.tb_next
-    if entry is None:
-        return None
-    code = entry.tb_frame.f_code
-    raised = code.co_code[entry.tb_lasti] == _RAISE
-    return code if raised and not is_machinery(code.co_filename) else None
-
-
-def behind_exit(error: BaseException) -> BaseException:
-    """A launcher such as Hydra prints the program's error and exits. That error has ended it.
-
-    An exit with a message has its own reason.
-    """
-    is_bare = isinstance(error, SystemExit) and isinstance(error.code, int) and error.code != 0
-    steps = [frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)]
-    is_launchers = is_bare and steps and not is_users(steps[-1])
-    return error.__context__ if is_launchers and isinstance(error.__context__, Exception) else error
-
-
-def last_error(error: BaseException) -> tuple[str, str, bool]:
-    """As model::LastError."""
-    steps = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
-    outside = [step for step in steps if not is_machinery(step[0])]
-    telling = [step for step in outside if is_users(step[0]) or step[0] in _files_of_handlers]
-    file, line = (telling or outside or [("", 0)])[-1]
-    code = own_raise(error)
-    # PyTorch, NumPy and Python each have a package of assertions for their users.
-    is_lent = bool(steps) and not {"testing", "unittest", "_pytest"}.isdisjoint(
-        Path(steps[-1][0]).parts
-    )
-    is_check = is_lent or bool(code and is_users(code.co_filename))
-    return type(error).__name__, f"{file}:{line}" if file else "", is_check
 
 
 class Route:
@@ -151,7 +98,7 @@ class Route:
             self._has_refused |= any(
                 it.f_code is self._refuser for it, _ in walk_tb(error.__traceback__)
             )
-        if is_original and _instruction(frame) in _AT_YIELD:
+        if is_original and is_suspended(frame):
             self._thrown_into = frame.f_code
             self._deciders.add(frame.f_code)
             return
@@ -187,7 +134,7 @@ class Route:
             return self._in_context_manager(frame, self._handler)
         if id(frame) not in self._frames:
             return self._in_callback(frame)
-        if sys.exception() is None and _instruction(frame) != ENTER_HANDLER:
+        if sys.exception() is None and instruction_of(frame) != ENTER_HANDLER:
             self._frames, self._thrown_into = [], None
         elif id(frame) == self._frames[0]:
             self._in_frame(frame)
@@ -237,7 +184,7 @@ class Route:
 
     def _announce(self, handler: Handler) -> None:
         self._handler = handler
-        _files_of_handlers.add(handler.file)
+        files_of_handlers.add(handler.file)
         self._awaits_callback = False
         self._on_handler(handler)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _SCRATCH = "OOMFUZZ_SCRATCH"
-OOM = re.compile(r"(?i)out.?of.?memory|(?<![a-z])oom(?![a-z])")
+OOM = re.compile(r"(?i)out.?of.?memory|(?<![a-z])oom(?![a-z])|(?-i:(?<![A-Z])OOM(?![A-Z]{2}))")
 
 
 class Statement(NamedTuple):
@@ -60,7 +60,7 @@ def _could_catch(clause: ast.ExceptHandler) -> bool:
     return any(isinstance(kind, type) and issubclass(RuntimeError, kind) for kind in known)
 
 
-def _manager(item: ast.withitem) -> str:
+def manager_of(item: ast.withitem) -> str:
     made = item.context_expr
     return ast.unparse(made.func if isinstance(made, ast.Call) else made)
 
@@ -131,7 +131,7 @@ def statements_in(file: str) -> list[Statement]:
                 ordinal,
                 oom_clauses=tuple(clause.lineno for clause in clauses if _names_oom(clause)),
                 catcher=next((clause.lineno for clause in clauses if _could_catch(clause)), None),
-                managers=tuple(map(_manager, getattr(node, "items", ()))),
+                managers=tuple(map(manager_of, getattr(node, "items", ()))),
             )
         )
     return found

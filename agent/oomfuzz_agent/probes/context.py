@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from types import FrameType
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from torch.nn.modules import module as modules
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
+from oomfuzz_agent.handlers.frames import callers, variables_of
 from oomfuzz_agent.truth.landmarks import MODULE_HOOKS
 
 
@@ -20,12 +20,10 @@ def _counted(count: int, noun: str) -> str:
 
 def _modes(stack: list[Any], kind: type, method: str) -> list[Any]:
     """A mode is off the stack while it handles an operator, such as the one that ends a step."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        mode = frame.f_locals.get("self") if frame.f_code.co_name == method else None
+    for frame in callers(sys._getframe()):
+        mode = dict(variables_of(frame)).get("self") if frame.f_code.co_name == method else None
         if isinstance(mode, kind) and all(mode is not each for each in stack):
             stack.append(mode)
-        frame = frame.f_back
     return stack
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
+from oomfuzz_agent.handlers.errors import last_error
 from oomfuzz_agent.handlers.frames import callers, is_users
-from oomfuzz_agent.handlers.handling import last_error
 from oomfuzz_agent.probes.inventory import unseen
 from oomfuzz_agent.probes.leaves import tensors_in
 from oomfuzz_agent.probes.state import as_floats, precision_of

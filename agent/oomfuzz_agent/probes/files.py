@@ -1,12 +1,10 @@
-"""Reads what the program has written or printed, without running any code from it."""
+"""Reads what the program has written, without running any code from it."""
 
-import builtins
 import contextlib
 import hashlib
 import io
 import json
 import pickle
-import re
 import sys
 import warnings
 from collections.abc import Callable
@@ -17,11 +15,9 @@ import torch
 
 from oomfuzz_agent.probes.inventory import instances, unseen
 from oomfuzz_agent.probes.leaves import Leaf, Line, leaves_of
-from oomfuzz_agent.program.builtins import replace
+from oomfuzz_agent.probes.printed import words_and_numbers
 
 _LARGEST_TEXT = 16 << 20
-_MOST_LINES, _MOST_FRACTIONS = 500, 32
-_NUMBER = re.compile(r"-?\d+\.\d+(?:e[-+]?\d+)?")
 
 
 class _Inert:
@@ -62,15 +58,9 @@ def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
-def _split(lines: list[str]) -> dict[str, Any]:
-    """A fraction may be rounded the other way, so those are compared as numbers."""
-    fractions = [[float(each) for each in _NUMBER.findall(line)] or [0.0] for line in lines]
-    return {"words": [_NUMBER.sub("#", line) for line in lines], "numbers": fractions}
-
-
 def _lines(path: Path) -> Any:
     lines = _text(path).splitlines()
-    return {"lines": [Line(line) for line in lines], **_split(lines)}
+    return {"lines": [Line(line) for line in lines], **words_and_numbers(lines)}
 
 
 # The libraries are those that the program has imported, and may have written the file with.
@@ -83,35 +73,6 @@ _READERS: tuple[Callable[[Path], Any], ...] = (
     _lines,
     lambda path: _DataOnly(io.BytesIO(path.read_bytes())).load(),
 )
-
-
-class Printed:
-    """The first lines that the program gives to `print`."""
-
-    def __init__(self) -> None:
-        self._lines: list[str] = []
-        self._before_fault: int | None = None
-        real = builtins.print
-
-        def print_(*values: object, file: Any = None, flush: bool = False, **options: Any) -> None:
-            if file is not None and file is not sys.stdout:
-                return real(*values, file=file, flush=flush, **options)
-            # Made into text once only, since that may allocate.
-            real(*values, file=(text := io.StringIO()), **options)
-            if len(self._lines) < _MOST_LINES:
-                self._lines += text.getvalue().splitlines()
-            return real(text.getvalue(), end="", flush=flush)
-
-        replace(builtins, "print", print_)
-
-    def on_handler(self) -> None:
-        if self._before_fault is None:
-            self._before_fault = len(self._lines)
-
-    def read(self) -> list[Leaf]:
-        parts = _split(self._lines[:_MOST_LINES])
-        parts["numbers"] = [row[:_MOST_FRACTIONS] for row in parts["numbers"]]
-        return leaves_of([("", {**parts, "before": self._before_fault or 0})])
 
 
 def before_removals(notify: Callable[[], None]) -> None:

@@ -1,17 +1,19 @@
 """Who keeps a failed attempt's memory alive. The first three find out by letting go of it."""
 
 import gc
+import os
 import sys
 import threading
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import torch
 from torch import nn
 from torch.utils._pytree import tree_leaves
 
+from oomfuzz_agent.handlers.errors import causes
 from oomfuzz_agent.handlers.frames import callers, is_machinery, variables_of
-from oomfuzz_agent.handlers.handling import causes
 from oomfuzz_agent.probes.inventory import instances, unseen
 from oomfuzz_agent.probes.state import address_of
 from oomfuzz_agent.truth.landmarks import MODULE_HOOKS
@@ -56,6 +58,34 @@ def starts(models: dict[str, nn.Module]) -> list[tuple[str, Any]]:
             own = (each for each in variables_of(frame) if not each[0].startswith("__"))
             found += ((f"the variable `{name}`", value) for name, value in own)
     return found
+
+
+def _waits_for_ever(frame: FrameType) -> bool:
+    """A `queue.Queue` or an event waits on a condition, which lists those not yet woken."""
+    if frame.f_code is not threading.Condition.wait.__code__:
+        return False
+    own = dict(variables_of(frame))
+    return own["timeout"] is None and own.get("waiter") in own["self"]._waiters
+
+
+def daemon_threads() -> list[tuple[str, list[Any]]]:
+    """Each by the function that it runs, and with its variables if it waits for ever."""
+    found = []
+    tops = sys._current_frames()
+    for thread in threading.enumerate():
+        frames = list(callers(tops.pop(thread.ident or 0, None) if thread.daemon else None))
+        codes = [it.f_code for it in frames if it.f_code.co_filename != threading.__file__]
+        if not codes:
+            continue
+        place = f"{os.path.basename(codes[-1].co_filename)}:{codes[-1].co_firstlineno}"
+        held = frames if _waits_for_ever(frames[0]) else []
+        values = [value for frame in held for _, value in variables_of(frame)]
+        found.append((f"a waiting thread, which runs the function at {place}", values))
+    return found
+
+
+def in_script() -> list[tuple[str, Any]]:
+    return list(vars(sys.modules["__main__"]).items())
 
 
 def by_address(tensors: list[tuple[torch.Tensor, str]]) -> dict[int, str]:

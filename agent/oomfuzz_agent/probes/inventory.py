@@ -7,7 +7,6 @@ import sys
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -16,6 +15,7 @@ from torch.amp.grad_scaler import GradScaler
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
+from oomfuzz_agent.handlers.frames import callers, variables_of
 from oomfuzz_agent.truth.landmarks import OPTIMIZER_STEP
 from oomfuzz_agent.truth.models import Finder
 
@@ -65,10 +65,8 @@ def parameters_of(optimizer: Optimizer) -> list[torch.Tensor]:
 
 
 def stepping_optimizer() -> Optimizer | None:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code is not OPTIMIZER_STEP:
-        frame = frame.f_back
-    return frame.f_locals.get("self") if frame else None
+    steps = (it for it in callers(sys._getframe()) if it.f_code is OPTIMIZER_STEP)
+    return next((dict(variables_of(frame)).get("self") for frame in steps), None)
 
 
 def _numbered(models: Iterable[nn.Module]) -> dict[str, nn.Module]:
@@ -189,3 +187,9 @@ class Inventory:
 def _inner(scheduler: LRScheduler) -> object:
     optimizer = vars(scheduler).get("optimizer")
     return getattr(optimizer, "optimizer", optimizer)
+
+
+def count_optimizers() -> int:
+    """A wrapper, or a new one for the same parameters, counts as the same."""
+    made = [each for each in instances(torch.optim.Optimizer) if hasattr(each, "param_groups")]
+    return len({tuple(map(id, parameters_of(each))) for each in made})

@@ -19,8 +19,8 @@ from torch.distributed.algorithms.join import Join
 from torch.utils._pytree import tree_map_only
 
 from oomfuzz_agent.handlers import entries
-from oomfuzz_agent.handlers.frames import callers, is_users, variables_of
-from oomfuzz_agent.handlers.handling import has_no_handlers, is_suspended
+from oomfuzz_agent.handlers.frames import callers, is_suspended, is_users, variables_of
+from oomfuzz_agent.handlers.handling import has_no_handlers
 from oomfuzz_agent.handlers.outliving import Variable, blocks_at, outliving
 from oomfuzz_agent.probes.inventory import instances, unseen
 from oomfuzz_agent.probes.leaves import Leaf, batch_length, fingerprint, leaves_of

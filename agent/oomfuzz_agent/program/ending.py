@@ -5,8 +5,9 @@ import contextlib
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Callable
-from typing import NoReturn
+from typing import ClassVar, NoReturn
 
 has_passed_own_check = False  # as a test that has got through its last assertion
 _enders: list[Callable[[BaseException], None]] = []
@@ -60,3 +61,25 @@ def flush() -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
+
+
+class _AnyOfPyTorch:
+    def __eq__(self, function: object) -> bool:
+        return str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
+
+
+class _NotAtExit(weakref.finalize):  # type: ignore[type-arg]
+    """Merely looking at each one at exit would copy the page that it is on."""
+
+    __slots__ = ()
+    _registry: ClassVar[dict[object, object]] = {}
+
+
+def drop_teardown() -> None:
+    """At exit PyTorch takes its operators out again, which would be half the cost of a trial."""
+    atexit.unregister(_AnyOfPyTorch())  # type: ignore[arg-type]
+    registry = weakref.finalize._registry  # type: ignore[attr-defined]
+    while registry:
+        finalizer, work = registry.popitem()
+        finalizer.__class__ = _NotAtExit
+        _NotAtExit._registry[finalizer] = work

@@ -1,25 +1,17 @@
 """Things that a program does which the report must mention, or the harness allow for."""
 
 import contextlib
-import hashlib
 import os
 import re
 import shutil
 import sys
 from collections.abc import Callable
 from multiprocessing.process import BaseProcess
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import torch
 
 from oomfuzz_agent.command.looking import has_local_socket, is_loader_worker
-from oomfuzz_agent.handlers.frames import is_users
-from oomfuzz_agent.handlers.handling import Handler, handler_at
-from oomfuzz_agent.handlers.statements import statements_in
-from oomfuzz_agent.probes.inventory import instances, parameters_of
-from oomfuzz_agent.program import cells
 from oomfuzz_agent.program.builtins import replace
 
 Notify = Callable[[], None]
@@ -87,32 +79,3 @@ def check_root(root: torch.nn.Module, remark: Remark) -> None:
         if isinstance(module, torch.jit.ScriptModule | torch.nn.DataParallel):
             kind = "DataParallel's replicas" if hasattr(module, "device_ids") else "TorchScript"
             remark(f"The truth cannot name the modules inside {kind}; doubt a wrong module there.")
-
-
-def _own_files() -> list[str]:
-    modules = [each for each in list(sys.modules.values()) if isinstance(each, ModuleType)]
-    files = {object.__getattribute__(each, "__dict__").get("__file__") for each in modules}
-    own = [f for f in files if isinstance(f, str) and is_users(f)]
-    return sorted(filter(os.path.isfile, own))
-
-
-def hash_of_own_modules() -> str:
-    """By their content alone, so that it is the same in another checkout."""
-    hashes = {hashlib.sha256(Path(file).read_bytes()).digest() for file in _own_files()}
-    return hashlib.sha256(b"".join(sorted(hashes))).hexdigest()
-
-
-def own_handlers() -> list[Handler]:
-    """The `try` statements that name an OOM, in the user's files that have been imported."""
-    return [
-        handler_at(file, each, each.oom_clauses[0])
-        for file in (*_own_files(), *cells.names)
-        for each in statements_in(file)
-        if each.oom_clauses
-    ]
-
-
-def count_optimizers() -> int:
-    """A wrapper, or a new one for the same parameters, counts as the same."""
-    made = [each for each in instances(torch.optim.Optimizer) if hasattr(each, "param_groups")]
-    return len({tuple(map(id, parameters_of(each))) for each in made})

@@ -1,7 +1,6 @@
 """The work that the worker does once, so that no trial has to."""
 
 import ast
-import atexit
 import contextlib
 import gc
 import importlib
@@ -12,10 +11,7 @@ import pkgutil
 import re
 import sys
 import tempfile
-import weakref
-from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
 
 import torch
 
@@ -23,43 +19,10 @@ import oomfuzz_agent
 from oomfuzz_agent.compiled import calls
 from oomfuzz_agent.program.builtins import replace
 from oomfuzz_agent.program.cells import adapt_ipython
+from oomfuzz_agent.program.ending import drop_teardown
+from oomfuzz_agent.program.preloading import preload
 from oomfuzz_agent.program.removals import announce_removals
 from oomfuzz_agent.truth.landmarks import OWN, SCRIPTS
-
-# Slow to import, and known to start neither a thread nor CUDA.
-_SAFE_TO_PRELOAD = {"accelerate", "lightning", "pytorch_lightning", "torchvision", "transformers"}
-# Any other import might set something up for those.
-_INERT = {*sys.stdlib_module_names, "numpy", "torch", "tqdm"}
-
-
-def _slow_imports(script: str) -> Iterator[ast.stmt]:
-    """Those that the script makes before it does anything that could affect them."""
-    for statement in ast.parse(Path(script).read_bytes()).body:
-        match statement:
-            case ast.Import(names=names):
-                packages = {alias.name.partition(".")[0] for alias in names}
-            case ast.ImportFrom(module=str(module), level=0):
-                packages = {module.partition(".")[0]}
-            case ast.Expr(value=ast.Constant()):
-                continue
-            case _:
-                return
-        if not packages <= _SAFE_TO_PRELOAD | _INERT:
-            return
-        if packages <= _SAFE_TO_PRELOAD:
-            yield statement
-
-
-def _preload(script: str) -> None:
-    # Asked in this way, CUDA is still usable in a fork.
-    unset = "PYTORCH_NVML_BASED_CUDA_CHECK" not in os.environ
-    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
-    # If this fails, so will the script, in its own words.
-    with contextlib.suppress(Exception):
-        for statement in _slow_imports(script):
-            exec(ast.unparse(statement), {})
-    if unset:
-        del os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"]
 
 
 def _uses_torch(folder: Path) -> bool:
@@ -85,30 +48,8 @@ def _keep_one_thread(count: int) -> None:
     """With more intra-op threads, allocations vary from run to run and have no place."""
 
 
-class _AnyOfPyTorch:
-    def __eq__(self, function: object) -> bool:
-        return str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
-
-
-class _NotAtExit(weakref.finalize):  # type: ignore[type-arg]
-    """Merely looking at each one at exit would copy the page that it is on."""
-
-    __slots__ = ()
-    _registry: ClassVar[dict[object, object]] = {}
-
-
-def _drop_teardown() -> None:
-    """At exit PyTorch takes its operators out again, which would be half the cost of a trial."""
-    atexit.unregister(_AnyOfPyTorch())  # type: ignore[arg-type]
-    registry = weakref.finalize._registry  # type: ignore[attr-defined]
-    while registry:
-        finalizer, work = registry.popitem()
-        finalizer.__class__ = _NotAtExit
-        _NotAtExit._registry[finalizer] = work
-
-
 def _settle() -> None:
-    _drop_teardown()
+    drop_teardown()
     # Spares each fork a copy of every page that a collection would touch.
     gc.freeze()
 
@@ -137,7 +78,7 @@ def import_for(words: list[str]) -> None:
             importlib.import_module("IPython.core.interactiveshell")
     elif words and words[0] != "-m":
         _adopt_package_of(words[0])
-        _preload(words[0])
+        preload(words[0])
     _settle()
 
 

@@ -13,9 +13,8 @@ import torch
 from torch._C._distributed_c10d import PrefixStore, Store, TCPStore, Work
 from torch.distributed import distributed_c10d
 
-from oomfuzz_agent.handlers.frames import is_machinery
+from oomfuzz_agent.handlers.frames import is_users
 from oomfuzz_agent.program.builtins import replace
-from oomfuzz_agent.truth.landmarks import LIBRARIES
 
 _LOST_PEER = re.compile(r"(?s)gloo.*(Connection (closed|reset) by peer|Broken pipe|Socket closed)")
 
@@ -40,13 +39,8 @@ def keep_to_own_port() -> None:
 
 
 def _line(innermost_first: Iterable[tuple[FrameType, int]]) -> str:
-    lines = [f"{frame.f_code.co_filename}:{line}" for frame, line in innermost_first]
-    outside = [
-        line
-        for line in lines
-        if not line.startswith("<") and not is_machinery(line.rpartition(":")[0])
-    ]
-    return next((line for line in outside if not line.startswith(LIBRARIES)), "")
+    places = ((frame.f_code.co_filename, line) for frame, line in innermost_first)
+    return next((f"{file}:{line}" for file, line in places if is_users(file)), "")
 
 
 def show_waits() -> None:

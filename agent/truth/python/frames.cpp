@@ -24,6 +24,18 @@ bool is_placeholder(_PyInterpreterFrame* frame) {
   return _PyFrame_IsIncomplete(frame);
 }
 
+PyObject* variable(_PyInterpreterFrame* frame, PyCodeObject* code, int index) {
+#if PY_VERSION_HEX >= 0x030e0000
+  const _PyStackRef local = frame->localsplus[index];
+  PyObject* value = PyStackRef_IsNull(local) ? nullptr : PyStackRef_AsPyObjectBorrow(local);
+#else
+  PyObject* value = frame->localsplus[index];
+#endif
+  const bool captured =
+      (_PyLocals_GetKind(code->co_localspluskinds, index) & (CO_FAST_CELL | CO_FAST_FREE)) != 0;
+  return captured && value != nullptr && PyCell_Check(value) ? PyCell_GET(value) : value;
+}
+
 }  // namespace
 
 Frame::Frame(void* frame) : frame_(frame) {
@@ -56,15 +68,18 @@ int Frame::line() const {
 }
 
 PyObject* Frame::argument(int index) const {
-  if (index >= code()->co_argcount) return nullptr;
-#if PY_VERSION_HEX >= 0x030e0000
-  const _PyStackRef local = raw(frame_)->localsplus[index];
-  PyObject* value = PyStackRef_IsNull(local) ? nullptr : PyStackRef_AsPyObjectBorrow(local);
-#else
-  PyObject* value = raw(frame_)->localsplus[index];
-#endif
-  const bool captured = (_PyLocals_GetKind(code()->co_localspluskinds, index) & CO_FAST_CELL) != 0;
-  return captured && value != nullptr && PyCell_Check(value) ? PyCell_GET(value) : value;
+  return index < code()->co_argcount ? variable(raw(frame_), code(), index) : nullptr;
+}
+
+std::vector<std::pair<PyObject*, PyObject*>> variables_of(PyFrameObject* frame) {
+  PyCodeObject* code = PyFrame_GetCode(frame);
+  Py_DECREF(code);  // the frame keeps it
+  std::vector<std::pair<PyObject*, PyObject*>> found;
+  for (int index = 0; index < code->co_nlocalsplus; ++index) {
+    if (PyObject* value = variable(frame->f_frame, code, index))
+      found.emplace_back(PyTuple_GET_ITEM(code->co_localsplusnames, index), value);
+  }
+  return found;
 }
 
 bool is_handling_exception() {

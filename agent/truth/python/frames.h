@@ -5,6 +5,8 @@
 #include <Python.h>
 
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace oomfuzz::truth::python {
 
@@ -26,6 +28,11 @@ class Frame {
 
   void* frame_;
 };
+
+// The names and values of a function's variables, all borrowed. It needs the GIL. Before Python
+// 3.13, `f_locals` would rewrite the dict that `locals()` has given the program, and keep the
+// values.
+std::vector<std::pair<PyObject*, PyObject*>> variables_of(PyFrameObject* frame);
 
 // Whether the calling thread is dealing with an exception.
 bool is_handling_exception();

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 
 import pytest
 from leftovers import leftovers, marked, wait_until
@@ -126,3 +127,22 @@ def test_a_larger_timeout_tries_again_what_the_smaller_one_stopped(tmp_path):
     write(report, report.read_text().replace('"complete":true', '"complete":false'))
     assert "hang" in oomfuzz("report", report, status=3).out
     assert "hang" not in oomfuzz("--resume", report, "--timeout", 60).out
+
+
+def test_shards_with_and_without_the_added_faults_do_not_merge(tmp_path):
+    files = tmp_path / "1.json", tmp_path / "2.json"
+    words = "--device", "cpu", "--sample", 2, training_script(tmp_path)
+    oomfuzz("--shard", "1/2", "--json", files[0], *words)
+    oomfuzz("--shard", "2/2", "--json", files[1], "--fault", "once", *words)
+    assert "it has another --fault" in oomfuzz("merge", *files, status=2).err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("head", [("bash", "-e"), ("env", "SEED=1", "sh")])
+def test_a_report_is_not_resumed_after_its_shell_script_was_edited(tmp_path, head):
+    line = f"{sys.executable} {training_script(tmp_path)}"
+    script, report = write(tmp_path / "run.sh", line), tmp_path / "run.json"
+    words = "--device", "cpu", "--sample", 1, "--resume", report, "--", *head, script
+    oomfuzz(*words)
+    write(script, line + " --lr 2")
+    assert "cannot resume" in oomfuzz(*words, status=2).err

@@ -68,6 +68,42 @@ def test_a_budget_that_allows_no_trial_is_no_pass(tmp_path):
     assert "The budget ran out before the first trial" in result["runs"][0]["problem"]
 
 
+MANY_SITES = """
+import torch
+model = torch.nn.Sequential(*(torch.nn.Linear(4 + n, 5 + n, bias=False) for n in range(70)))
+def predict(x):
+    for attempt in range(2):
+        try:
+            return model(x)
+        except torch.OutOfMemoryError:
+            if attempt:
+                raise
+with torch.no_grad():
+    print(predict(torch.ones(2, 4)))
+"""
+IN_HANDLER = "--device", "cpu", "--fault", "once", "--handler", "deep.py"
+
+
+def test_a_handler_with_many_sites_is_sampled_and_the_report_says_so(tmp_path):
+    script = write(tmp_path / "deep.py", MANY_SITES)
+    for words, count in [((), 64), (("--per-handler", 5), 5), (("--per-handler", 70), 70)]:
+        [run] = sweep(*IN_HANDLER, "--dry-run", *words, script)["runs"]
+        assert len(run["planned"]) == count
+        assert any("--per-handler raises" in note for note in run["notes"]) == (count < 70)
+
+
+@pytest.mark.slow
+def test_a_report_whose_plan_had_no_limit_is_resumed_with_that_plan(tmp_path):
+    script, saved = write(tmp_path / "deep.py", MANY_SITES), tmp_path / "part.json"
+    [default] = sweep(*IN_HANDLER, script)["runs"]
+    report = sweep(*IN_HANDLER, "--per-handler", 70, script).report
+    report["runs"][0].update(identity=default["identity"], out_of_time=True)
+    saved.write_text(json.dumps(report))
+    oomfuzz("--resume", saved, *IN_HANDLER, script)
+    [run] = json.loads(saved.read_text())["runs"]
+    assert (len(run["planned"]), run["verdict"], run["out_of_time"]) == (70, "passed", False)
+
+
 CALL_IN = """
 import os, socket
 with socket.socket(type=socket.SOCK_DGRAM) as line:

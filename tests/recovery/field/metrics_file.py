@@ -1,0 +1,32 @@
+"""The retry writes the mean of its unequal parts' means, which is a little off.
+
+Expect: wrong_result
+"""
+
+import json
+from pathlib import Path
+
+import torch
+from torch import nn
+
+torch.manual_seed(0)
+model = nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 4)).cuda().eval()
+
+
+@torch.no_grad()
+def score(x):
+    return model(x.cuda()).square().mean().item()
+
+
+def report(x, name):
+    try:
+        Path(name).write_text(json.dumps({"error": round(score(x), 4)}))
+        return
+    except torch.OutOfMemoryError:
+        pass
+    parts = x.split(16)
+    Path(name).write_text(json.dumps({"error": round(sum(map(score, parts)) / 2, 4)}))
+
+
+for number in range(3):
+    report(torch.randn(30, 16) * torch.linspace(1, 2, 30)[:, None], f"{number}.json")
