@@ -99,9 +99,13 @@ class LeakJudge {
         points_(inquiry.run().evidence.points),
         subject_(subject),
         entry_(entry) {
-    // Without what is never freed: a first entry makes workspaces far larger than itself.
-    const auto live = model::live_bytes(points_, entry.first, entry.last, false);
-    peak_ = live.empty() ? 0 : *std::max_element(live.begin(), live.end());
+    // Without workspaces, which can be far larger than a small entry: those that are never freed,
+    // and those that are freed before the next allocation.
+    for (std::int64_t nth = entry.first;
+         const std::int64_t live : model::live_bytes(points_, entry.first, entry.last, false)) {
+      const Point& point = points_.at(nth++ - 1);
+      peak_ = std::max(peak_, live - (point.freed_after == point.nth ? point.bytes : 0));
+    }
   }
 
   // True if it found that leak.

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 torch.manual_seed(0)
-model = nn.Sequential(nn.Linear(256, 16), nn.ReLU(), nn.Linear(16, 4)).cuda().eval()
+model = nn.Sequential(nn.Conv1d(16, 4, 3), nn.ReLU()).cuda().eval()
 
 
 def cut(image, tiles):
@@ -34,4 +34,4 @@ def predict_anywhere(image):
     return predict(image, "cpu")
 
 
-print(predict_anywhere(torch.randn(128, 256)).sum())
+print(predict_anywhere(torch.randn(128, 16, 16)).sum())
