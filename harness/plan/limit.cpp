@@ -33,10 +33,31 @@ std::int64_t share_of(const Kinds& kinds, std::int64_t limit) {
   return *sizes.rbegin();
 }
 
-void add_evenly(const Points& points, std::int64_t share, std::set<std::int64_t>& kept) {
-  const std::int64_t gaps = std::max<std::int64_t>(share - 1, 1);
-  for (std::int64_t place = 0; place <= gaps; ++place)
-    kept.insert(points[place * (std::ssize(points) - 1) / gaps]);
+using Operators = std::set<std::pair<model::Phase, std::optional<std::string>>>;
+
+// The ends, and then each time the point that is farthest from those taken. An operator that has
+// not been `tried` goes first, since even steps through repeated layers can miss one altogether.
+Points spread(const model::Points& census, const Points& points, std::int64_t share,
+              Operators& tried) {
+  const std::int64_t count = std::ssize(points);
+  const auto operator_at = [&](std::int64_t place) {
+    const model::Truth& truth = census.at(points[place] - 1).truth;
+    return std::pair(truth.phase, truth.op);
+  };
+  std::vector<std::int64_t> distances(count, count);
+  Points taken;
+  for (std::int64_t next = 0; std::ssize(taken) < std::min(share, count);) {
+    taken.push_back(points[next]);
+    tried.insert(operator_at(next));
+    std::pair<bool, std::int64_t> best;
+    for (std::int64_t place = 0, last = next; place < count; ++place) {
+      distances[place] = std::min(distances[place], std::abs(place - last));
+      const std::pair worth(taken.size() > 1 && !tried.contains(operator_at(place)),
+                            distances[place]);
+      if (worth > best) std::tie(best, next) = std::pair(worth, place);
+    }
+  }
+  return taken;
 }
 
 // A tool is graded at every site, and those options say what to try.
@@ -72,14 +93,17 @@ std::optional<std::string> limit_handlers(model::Run& run) {
   }
   for (const auto& [handlers, kinds] : by_handlers) {
     const std::int64_t share = share_of(kinds, *limit);
-    for (const auto& [kind, points] : kinds) add_evenly(points, share, kept);
+    Operators tried;
+    for (const auto& [kind, points] : kinds)
+      std::ranges::copy(spread(run.evidence.points, points, share, tried),
+                        std::inserter(kept, kept.end()));
   }
   const std::int64_t before = std::ssize(run.plan.points);
   run.plan.points = {kept.begin(), kept.end()};
   run.plan.left_out = before - std::ssize(kept);
   if (run.plan.left_out == 0) return std::nullopt;
   return fmt::format(
-      "Of {} at different sites, {} were planned, spread evenly over the work of each handler. A "
+      "Of {} at different sites, {} were planned, spread over the work of each handler. A "
       "bug that shows at only a few sites can be missed. --per-handler raises the limit from {}.",
       model::counted(before, "point"), kept.size(), *limit);
 }

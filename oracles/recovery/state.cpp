@@ -118,6 +118,12 @@ class StateJudge {
     const Search later = first_caught(inquiry_, subject_, subject_.nth + 1, last, recovered);
     if (!later.is_over) return;
     if (later.found == nullptr) {
+      // The rest of the try may lie inside another handler, which gives up the same work.
+      model::TrialKey key = trial_.key;
+      key.nth = subject_.nth + 1;
+      const Trial* inner = subject_.nth < last ? inquiry_.trial(key) : nullptr;
+      if (inner != nullptr && recovered(*inner) && state_.against(trial_, *inner).matches())
+        return settle_as_its_like(true);
       ruling_.why_not =
           "its state differs from the clean run's, and no other failure in the same try recovers, "
           "to compare it with";

@@ -32,6 +32,13 @@ TEST(Limit, ASmallPhaseIsKeptWholeAndALargeOneIsSampledEvenly) {
   EXPECT_THAT(run.plan.points, ElementsAre(1, 26, 51, 76, 101, 102, 103, 104));
 }
 
+TEST(Limit, ARareOperatorGoesBeforeAnotherOfTheUsualOnes) {
+  auto run = run_with({{Phase::forward, 101}}, 4);
+  run.evidence.points[1].truth.op = "aten::sum";
+  limit_handlers(run);
+  EXPECT_THAT(run.plan.points, ElementsAre(1, 2, 51, 101));
+}
+
 TEST(Limit, EachLineOfTheProgramKeepsItsEnds) {
   auto run = run_with({{Phase::forward, 12}}, 1);
   for (model::Point& point : run.evidence.points)
