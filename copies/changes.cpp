@@ -216,6 +216,14 @@ long change(const Layers& layers, long number, Arguments given) {
     const int second = call->path + (call->has_at ? 2 : 1);
     const Place to = find(second, false);
     if (place.exists() && !place.is_folder() && names_folder(name(second))) return -ENOTDIR;
+    // A slash makes other calls follow a link, but not this one.
+    if (call->kind == Kind::moves && place.exists() && names_folder(name(second))) {
+      std::string bare = name(second);
+      bare.erase(bare.find_last_not_of('/') + 1);
+      const int at = call->has_at ? static_cast<int>(given.at(second - 1)) : AT_FDCWD;
+      const Place last = layers.find(at, bare.c_str(), false);
+      if (last.exists() && S_ISLNK(last.type)) return -ENOTDIR;
+    }
     if (!place.is_real || !to.is_real) return change_two(layers, *call, place, to, flags);
     if (!place.is_plain) given.at(call->path) = word_of(place.path);
     if (!to.is_plain) given.at(second) = word_of(to.path);
