@@ -129,7 +129,12 @@ CommandLine with_saved_words(const CommandLine& line) {
     throw InputError("cannot resume " + file.string() + " alone: give its whole command line");
   }
   for (const model::Option& option : model::options()) {
-    if (option.is_set(line.spec) && !option.has(model::for_resume)) {
+    // By the words, because an option that is typed with its default value leaves no other trace.
+    const auto names_it = [&](std::string word) {
+      std::ranges::replace(word, '_', '-');
+      return word.substr(0, word.find('=')) == option.flag;
+    };
+    if (!option.has(model::for_resume) && std::ranges::any_of(line.spec.typed, names_it)) {
       throw InputError(option.flag +
                        " does not go with --resume alone: give the whole command line");
     }

@@ -52,6 +52,8 @@ def test_shards_merge_into_the_whole_though_one_was_killed_and_resumed(tmp_path,
     assert "shard 1/2 is missing" in oomfuzz("merge", second, status=2).err
     assert "too" in oomfuzz("merge", second, second, status=2).err
     assert "an option differs" in oomfuzz("--resume", first, CASE, status=2).err
+    for words in (["--fault", "auto"], ["--fault=auto"], ["--per_handler", "2"]):
+        assert "does not go with --resume alone" in oomfuzz("--resume", first, *words, status=2).err
 
     oomfuzz("--resume", first, status=(0, 1))
     resumed = json.loads(first.read_text())
