@@ -16,6 +16,7 @@
 #include "harness/environment/python.h"
 #include "harness/run/exec.h"
 #include "harness/run/interrupt.h"
+#include "harness/run/target.h"
 #include "harness/sandbox/containment.h"
 #include "model/errors.h"
 #include "model/formats/files.h"
@@ -146,7 +147,7 @@ int sweep_program(const CommandLine& line, const Installation& installation) {
     return run_sweeps(line, look_into(command, installation), known, installation, budget);
   const model::Selection& chosen = command.selection;
   const bool is_plain = command.program.scenario || command.rank || !chosen.nth.empty() ||
-                        !chosen.sites.empty() || command.program.words[0].ends_with(".ipynb");
+                        !chosen.sites.empty() || is_notebook(command.program.words[0]);
   const auto saved_as_command = is_of_a_command(line.spec.resume);
   try {
     if (saved_as_command != true)

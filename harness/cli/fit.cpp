@@ -11,6 +11,7 @@
 #include "harness/environment/python.h"
 #include "harness/run/discovery.h"
 #include "harness/run/interrupt.h"
+#include "harness/run/target.h"
 #include "harness/run/weighing.h"
 #include "harness/sandbox/containment.h"
 #include "model/formats/files.h"
@@ -121,7 +122,7 @@ class Fitter {
         if (auto fit = of_process(spec, wants_whole_need)) return std::move(*fit);
       } catch (const MayBeLauncher&) {  // NOLINT(bugprone-empty-catch): that is looked into below
       }
-      if (!spec.program.words[0].ends_with(".ipynb")) spell_as_command(spec.program, installation_);
+      if (!is_notebook(spec.program.words[0])) spell_as_command(spec.program, installation_);
     }
     std::vector<Fit> fits;
     std::vector<std::string> gaps;

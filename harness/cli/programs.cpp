@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "harness/environment/python.h"
+#include "harness/run/target.h"
 #include "model/errors.h"
 #include "model/options/suggestion.h"
 #include "system/command.h"
@@ -26,7 +27,7 @@ std::string first_line_of(const fs::path& file) {
 
 // For a file that is there.
 bool is_command(const fs::path& word, const fs::path& file) {
-  if (word.extension() == ".py" || word.extension() == ".ipynb") return false;
+  if (word.extension() == ".py" || is_notebook(word)) return false;
   const std::string line = first_line_of(file);
   const bool can_run = access(file.c_str(), X_OK) == 0;
   if (line.starts_with("#!") && line.find("python") != std::string::npos) {

@@ -18,8 +18,6 @@ using Words = std::vector<std::string>;
 
 constexpr const char* notebook_runner = "oomfuzz_agent.program._notebook";
 
-bool is_notebook(const fs::path& file) { return file.extension() == ".ipynb"; }
-
 class PythonProgram : public Target {
  public:
   explicit PythonProgram(model::Program program) : program_(std::move(program)) {}
@@ -136,6 +134,8 @@ std::unique_ptr<Target> alone_or_as_ranks(const model::Spec& spec) {
 }
 
 }  // namespace
+
+bool is_notebook(const fs::path& file) { return file.extension() == ".ipynb"; }
 
 std::unique_ptr<Target> python_target(const model::Spec& spec) {
   if (spec.program.is_command) return command_target(spec);

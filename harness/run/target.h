@@ -42,6 +42,8 @@ class Target {
   virtual void become_worker(const WorkerStart& start) const = 0;
 };
 
+bool is_notebook(const std::filesystem::path& file);
+
 // A script, a notebook, a module, a scenario or a command, alone or as the ranks of a job.
 std::unique_ptr<Target> python_target(const model::Spec& spec);
 

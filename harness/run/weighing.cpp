@@ -5,6 +5,7 @@
 #include "harness/collect/usage.h"
 #include "harness/plan/jobs.h"
 #include "harness/run/batch.h"
+#include "harness/run/target.h"
 
 namespace oomfuzz::harness {
 
@@ -16,7 +17,7 @@ model::Usage weigh(const model::Spec& spec, const Installation& installation, Li
   job.world_size = spec.world_size;
   job.loads_in_process = false;
   const bool may_be_command =
-      !spec.program.is_command && !spec.world_size && !spec.program.words[0].ends_with(".ipynb");
+      !spec.program.is_command && !spec.world_size && !is_notebook(spec.program.words[0]);
   UsageReader reader;
   const Transcript transcript = run_job(
       worker, job, spec.timeout.value_or(census_timeout),
