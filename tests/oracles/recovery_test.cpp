@@ -104,6 +104,17 @@ TEST(State, IsNotJudgedWhileTheRunsToCompareWithAreMissing) {
   EXPECT_THAT(oracles::still_wanted(run).controls, testing::SizeIs(3));
 }
 
+TEST(Budget, NothingIsBlamedOrPassedForWantOfTheRunsThatItCutOff) {
+  for (const char* name : {"skip_keeps_gradients", "swallow_every_batch", "split_unweighted"}) {
+    SCOPED_TRACE(name);
+    model::Run run = saved(name);
+    run.evidence.controls.clear();
+    run.evidence.out_of_time = true;
+    EXPECT_THAT(why_not_judged(run), HasSubstr("ended before the runs to compare with"));
+    EXPECT_EQ(oracles::judge(run).verdict, Verdict::not_judged);
+  }
+}
+
 TEST(State, AProgramThatDiffersFromItselfIsNotBlamed) {
   model::Run run = saved("skip_keeps_gradients");
   for (model::Control& control : run.evidence.controls) {

@@ -134,6 +134,15 @@ def test_a_test_that_fails_alone_is_not_passed(folder):
     assert "test_it.py::test_second was NOT swept: the program fails" in result.out
 
 
+def test_a_test_fails_if_oomfuzz_crashes_in_its_sweep(folder):
+    crash = write(folder / "crash", "#!/bin/sh\nkill -SEGV $$\n")
+    crash.chmod(0o755)
+    words = "-m", "pytest", "--oomfuzz", "-k", "correct"
+    already_on_a_device = {"OOMFUZZ_COMMAND": str(crash), "OOMFUZZ_GOES_ON": "1"}
+    result = run([sys.executable, *words], 1, cwd=folder, env=ACTIVE | already_on_a_device)
+    assert "FAILED test_it.py::test_embed[correct]" in result.out
+
+
 def test_pytest_as_a_command_has_a_run_for_each_test(folder):
     more = """
 def test_failing():

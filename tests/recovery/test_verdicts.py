@@ -85,6 +85,21 @@ def test_a_pass_is_earned_and_anything_less_has_its_one_reason(tmp_path, name):
         assert each["why"] == why or each["why"].startswith(why)
 
 
+@pytest.mark.parametrize(("order", "verdict"), [("list", "passed"), ("reversed", "not_judged")])
+def test_printed_results_earn_a_pass_only_in_their_order(tmp_path, order, verdict):
+    body = f"""
+        def show(rows):
+            try:
+                print(*(f"{{it:.4f}}" for it in model(rows)[:, 0].tolist()), sep="\\n")
+            except torch.OutOfMemoryError:
+                for half in {order}(rows.chunk(2)):
+                    show(half)
+        with torch.no_grad():
+            show(torch.randn(6, 4))
+        """
+    assert sweep(*CPU, "--fault", "once", training_script(tmp_path, body))["verdict"] == verdict
+
+
 def test_the_table_of_handlers_is_in_every_output(tmp_path):
     unreached = "\n    if False:" + ENDING.format("pass").replace("\n", "\n    ")
     script = training_script(tmp_path, RETRY.format("pass") + INFERENCE + unreached)
