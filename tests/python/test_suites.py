@@ -104,7 +104,7 @@ def test_what_vgpu_refuses_costs_only_its_own_test(folder):
         """
         import embedder, torch
         def test_refused():
-            torch.linalg.cholesky(torch.eye(3, device="cuda"))
+            torch.ones(8, device="cuda").untyped_storage()._share_cuda_()
         def test_after_it():
             assert len(embedder.work("correct")) == 8
         """,
