@@ -22,7 +22,8 @@ struct Start {
 using Marked = std::tuple<std::int64_t, int, std::int64_t, int>;
 
 Start start_of(const py::handle& marked) {
-  return std::make_from_tuple<Start>(marked.cast<Marked>());
+  const auto [first, feeds, bytes, backwards] = marked.cast<Marked>();
+  return {first, feeds, bytes, backwards};
 }
 
 // The call of a model that this thread is making.
