@@ -111,7 +111,7 @@ def test_the_wheel_needs_no_compiler_and_no_namespace(tmp_path):
 def test_cmake_and_the_googletest_example(tmp_path):
     prefix, example = tmp_path / "prefix", tmp_path / "example"
     run(["cmake", "--install", BUILD, "--prefix", prefix], 0)
-    check_command(prefix / "bin/oomfuzz", tmp_path, sys.prefix)
+    check_command(prefix / "bin/oomfuzz", tmp_path, Path(sys.prefix))
     source = SOURCE / "examples/googletest"
     run(["cmake", "-S", source, "-B", example, f"-DCMAKE_PREFIX_PATH={prefix}"], 0)
     run(["cmake", "--build", example], 0)
