@@ -26,6 +26,7 @@ endif()
 set(OOMFUZZ_SANITIZE "" CACHE STRING "As for -fsanitize=; see scripts/sanitize")
 if(OOMFUZZ_SANITIZE)
   add_compile_options(-fsanitize=${OOMFUZZ_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(OOMFUZZ_SANITIZED)
   add_link_options(-fsanitize=${OOMFUZZ_SANITIZE})
 endif()
 

@@ -26,7 +26,8 @@ struct Sums {
 };
 
 // This reads all of a model after each step, so it works on whole rows at once.
-#ifdef __x86_64__
+// The loader chooses a clone before a sanitizer has started, and TSan's hooks then crash.
+#if defined(__x86_64__) && !defined(OOMFUZZ_SANITIZED)
 [[gnu::target_clones("avx2", "default")]]
 #endif
 void add_rows(const float* elements, std::size_t first, std::size_t count, Sums& sums) {
